@@ -1,0 +1,1 @@
+"""Tables in and out: the schema, frames of any library, and files."""

@@ -1,0 +1,179 @@
+"""Any in-memory table to a matrix. pandas is imported only for input that is not a plain array."""
+
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from onetree.data.schema import Column, Schema, plain
+from onetree.errors import LimitError, OneTreeError, unknown
+
+MAX_CELLS = 2_000_000_000  # rows times columns in one matrix: 16 GB
+
+
+def is_pandas(X: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def as_table(X: Any) -> Any:
+    """X as a pandas frame, a 2-D array or a CSR matrix. One row (a mapping, Series or flat list) becomes a table."""
+    if is_pandas(X) or (type(X) is np.ndarray and X.ndim == 2):
+        return X
+    if is_sparse(X):
+        return X.tocsr()
+    import narwhals as nw
+    import pandas as pd
+
+    if isinstance(X, pd.Series):
+        return pd.DataFrame([X.to_dict()])
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X if any(np.ndim(value) for value in X.values()) else [X])
+    if isinstance(X, list | tuple):
+        if X and isinstance(X[0], Mapping):
+            return pd.DataFrame(list(X))
+        X = np.array(X, dtype=object)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()
+    array = np.asarray(X)
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    if array.ndim not in (1, 2):
+        raise OneTreeError(f"Expected a table of rows and columns, not {type(X).__name__} of shape {array.shape}.")
+    return np.atleast_2d(array)
+
+
+def take(table: Any, rows: np.ndarray | slice) -> Any:
+    """Some rows of what `as_table` gave."""
+    return table.iloc[rows] if is_pandas(table) else table[rows]
+
+
+def names_of(table: Any) -> list[str] | None:
+    return [str(name) for name in table.columns.tolist()] if is_pandas(table) else None
+
+
+def locate(schema: Schema, table: Any, wanted: Iterable[int]) -> list[int]:
+    """Where the wanted columns of the schema stand in the table: by name where both have names."""
+    names = names_of(table)
+    if names is None or (not schema.named and len(names) == len(schema) and set(names).isdisjoint(schema.names)):
+        if table.shape[1] != len(schema):
+            raise OneTreeError(f"Expected {len(schema)} columns, but the rows have {table.shape[1]}.")
+        return list(wanted)
+    places = {name: place for place, name in enumerate(names)}
+    needed = [schema.names[j] for j in wanted]
+    for name in needed:
+        if name not in places:
+            raise unknown("column", name, names)
+    if len(places) < len(names):
+        _refuse_repeats([name for name in names if name in needed])
+    return [places[name] for name in needed]
+
+
+def infer_schema(X: Any, names: Sequence[str] | None = None, categorical: Collection[str] = ()) -> Schema:
+    """Read the kinds and categories off a table.
+
+    `names` picks and orders a frame's columns, or names an array's. `categorical` marks number columns that are codes.
+    """
+    table = as_table(X)
+    if 0 in table.shape:
+        raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
+    given = list(names) if names is not None else names_of(table)
+    names = given or [f"x{j}" for j in range(table.shape[1])]
+    _refuse_repeats(names)
+    places = locate(Schema(tuple(map(Column, names))), table, range(len(names)))
+    table = _dense(table)
+    columns = (
+        _infer_column(name, _values(table, place), name in categorical)
+        for name, place in zip(names, places, strict=True)
+    )
+    return Schema(tuple(columns), named=given is not None)
+
+
+def encode_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> list[np.ndarray]:
+    """The wanted columns as arrays of numbers. Those that already are numbers are not copied."""
+    places = locate(schema, table, wanted)
+    if is_sparse(table):
+        table, places = _dense(table[:, places]), list(range(len(places)))
+    return [_encode_column(schema[j], _values(table, place)) for j, place in zip(wanted, places, strict=True)]
+
+
+def encode(schema: Schema, X: Any) -> np.ndarray:
+    """X as a matrix, in column-major order."""
+    table = as_table(X)
+    _check_size(table.shape[0], len(schema))
+    matrix = np.empty((table.shape[0], len(schema)), order="F")
+    for j, values in enumerate(encode_columns(schema, table, range(len(schema)))):
+        matrix[:, j] = values
+    return matrix
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise OneTreeError(f"{count} columns are named {name!r}. Give each its own name.")
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise LimitError(f"{rows:,} rows by {columns:,} columns is past the limit of {MAX_CELLS:,} cells in memory.")
+
+
+def _dense(table: Any) -> Any:
+    if not is_sparse(table):
+        return table
+    _check_size(*table.shape)
+    return table.toarray(order="F")
+
+
+def _values(table: Any, place: int) -> Any:
+    return table.iloc[:, place] if is_pandas(table) else table[:, place]
+
+
+def _is_plain(values: Any, kinds: str) -> bool:
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind in kinds
+
+
+def _infer_column(name: str, values: Any, is_code: bool) -> Column:
+    if _is_plain(values, "iuf") and not is_code:
+        return Column(name, has_missing=values.dtype.kind == "f" and bool(np.isnan(np.asarray(values).min())))
+    import pandas as pd
+
+    series = pd.Series(values)
+    has_missing = bool(series.isna().any())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return Column(name, "category", tuple(map(plain, series.cat.categories)), has_missing)
+    content = pd.api.types.infer_dtype(series.dropna())
+    if content in ("datetime64", "datetime", "date"):
+        return Column(name, "date", has_missing=has_missing)
+    if content in ("integer", "floating", "mixed-integer-float", "decimal", "empty") and not is_code:
+        return Column(name, has_missing=has_missing)
+    if content in ("complex", "timedelta64", "timedelta"):
+        raise OneTreeError(f"Column {name!r} holds {content} values. Give it as numbers, text or dates.")
+    found = dict.fromkeys(map(plain, _factorize(name, series)[1]))
+    return Column(name, "category", tuple(sorted(found, key=lambda v: (isinstance(v, str), v))), has_missing)
+
+
+def _factorize(name: str, values: Any) -> tuple[np.ndarray, Any]:
+    import pandas as pd
+
+    try:
+        return pd.factorize(values)
+    except (TypeError, NotImplementedError):
+        raise OneTreeError(f"Column {name!r} holds lists or other nested values, not one value per row.") from None
+
+
+def _encode_column(column: Column, values: Any) -> np.ndarray:
+    if column.kind == "number" and _is_plain(values, "iufb"):
+        return np.asarray(values)
+    if column.kind == "number" and values.dtype.kind in "iufb":
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    if column.kind == "date" and _is_plain(values, "M"):
+        return (np.asarray(values).astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    codes, distinct = _factorize(column.name, values)
+    return np.array([*map(column.encode, distinct.tolist()), np.nan])[codes]

@@ -1,0 +1,125 @@
+"""A matrix back to the frame type and dtypes that the user gave, which is how a model expects to be asked."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from onetree.data.frames import as_table, is_pandas, is_sparse, locate
+from onetree.data.schema import UNSEEN, Column, Schema, plain
+
+
+class Layout:
+    """The form of an example table, narrowed to the schema's columns."""
+
+    def __init__(self, schema: Schema, example: Any) -> None:
+        self.schema = schema
+        table = as_table(example)
+        places = locate(schema, table, range(len(schema)))
+        self._sparse = type(example) if is_sparse(example) else None
+        self._labels = table.columns[places] if is_pandas(table) else None
+        self._dtypes = list(table.dtypes.iloc[places]) if is_pandas(table) else [table.dtype] * len(schema)
+        self._choices = {
+            j: _choices(column, table.iloc[:, place] if is_pandas(table) else None)
+            for j, (column, place) in enumerate(zip(schema, places, strict=True))
+            if column.kind == "category"
+        }
+        frame = None if is_pandas(example) else nw.from_native(example, pass_through=True)
+        self._other = None
+        if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+            self._other = frame.head(0).select(schema.names).lazy().collect()
+
+    def decode(self, matrix: np.ndarray) -> Any:
+        """The rows of a matrix in the example's form. A dtype widens only where it cannot hold a value."""
+        if self._labels is None:
+            if self._dtypes[0].kind in "OUS":
+                return np.column_stack([self._column(j, matrix[:, j]).astype(object) for j in range(len(self.schema))])
+            if self._choices:
+                matrix = np.column_stack([self._column(j, matrix[:, j]) for j in range(len(self.schema))])
+            array = _narrow(matrix, self._dtypes[0])
+            return self._sparse(array) if self._sparse else array
+        frame = pd.DataFrame({j: self._column(j, matrix[:, j]) for j in range(len(self.schema))}, copy=False)
+        frame.columns = self._labels
+        return self._native(frame)
+
+    def select(self, X: Any) -> Any:
+        """The user's own rows with just the schema's columns, in its order and the example's frame type."""
+        table = as_table(X)
+        places = locate(self.schema, table, range(len(self.schema)))
+        if self._labels is None:
+            array = table.iloc[:, places].to_numpy() if is_pandas(table) else table
+            if self._sparse:
+                return self._sparse(array)
+            return array.toarray() if is_sparse(array) else array
+        if not is_pandas(table):
+            table = pd.DataFrame(table.toarray() if is_sparse(table) else table).infer_objects()
+        frame = table.iloc[:, places].set_axis(self._labels, axis=1)
+        for j, dtype in enumerate(self._dtypes):
+            if frame.dtypes.iloc[j] != dtype or isinstance(dtype, pd.CategoricalDtype):
+                frame.isetitem(j, self._conform(j, frame.iloc[:, j]))
+        return self._native(frame)
+
+    def _conform(self, j: int, values: pd.Series) -> pd.Series:
+        codes, distinct = pd.factorize(values)
+        numbers = np.array([*map(self.schema[j].encode, distinct.tolist()), np.nan])[codes]
+        known = self._column(j, numbers).set_axis(values.index)
+        if j not in self._choices or isinstance(known.dtype, pd.CategoricalDtype) or UNSEEN not in numbers:
+            return known
+        return known.astype(object).where(numbers != UNSEEN, values.astype(object)).infer_objects()
+
+    def _column(self, j: int, numbers: np.ndarray) -> pd.Series:
+        dtype, kind = self._dtypes[j], self.schema[j].kind
+        if kind == "category":
+            codes = np.where(np.isnan(numbers), -1, numbers).astype(np.intp)
+            return pd.Series(self._choices[j].array.take(codes, allow_fill=True)).astype(
+                object if dtype == np.dtype(object) else self._held(j, codes)
+            )
+        if kind == "date":
+            moments = pd.Series(pd.to_datetime(np.round(numbers * 1e6), unit="us"))
+            return (moments.dt.tz_localize("UTC") if getattr(dtype, "tz", None) else moments).astype(dtype)
+        if isinstance(dtype, np.dtype):
+            return pd.Series(_narrow(numbers, dtype), copy=False)
+        whole = dtype.kind == "f" or np.array_equal(numbers, np.round(numbers), equal_nan=True)
+        return pd.Series(numbers).astype(dtype if whole and dtype.kind in "iuf" else float)
+
+    def _held(self, j: int, codes: np.ndarray) -> Any:
+        """The dtype of a category column, widened if it has no way to say missing."""
+        dtype = self._choices[j].dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "iub" and (codes < 0).any():
+            return object if dtype.kind == "b" else float
+        return dtype
+
+    def _native(self, frame: pd.DataFrame) -> Any:
+        if self._other is None:
+            return frame
+        import pyarrow as pa
+
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        example = self._other.to_native()
+        if isinstance(example, pa.Table):
+            return table.cast(example.schema)
+        other = nw.from_arrow(table, backend=self._other.implementation)
+        casts = (nw.col(name).cast(dtype) for name, dtype in self._other.schema.items() if not dtype.is_integer())
+        return other.with_columns(*casts).to_native()
+
+
+def _choices(column: Column, values: pd.Series | None) -> pd.Series:
+    """The categories as the example's own objects and dtype, in the schema's order."""
+    if values is None:
+        return pd.Series(column.categories)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        own = {plain(value): value for value in values.cat.categories}
+        if all(category in own for category in column.categories):
+            return pd.Series([own[category] for category in column.categories], dtype=values.dtype)
+        return pd.Series(pd.Categorical(column.categories, categories=column.categories))
+    own = {plain(value): value for value in values.dropna().unique()}
+    return pd.Series([own.get(category, category) for category in column.categories], dtype=values.dtype)
+
+
+def _narrow(numbers: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind not in "iufb":
+        return numbers
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrow = numbers.astype(dtype, copy=False)
+    return narrow if dtype.kind == "f" or np.array_equal(narrow, numbers) else numbers

@@ -1,0 +1,21 @@
+"""The one way to compile a kernel. Importing this loads Numba."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A function that Python calls. It is compiled on first use, cached on disk, and releases the GIL."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # no writable cache folder: compile in each process
+        return compiled
+    return compiled
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call. Without a wrapper for Python it compiles faster."""
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)

@@ -1,0 +1,61 @@
+"""What each node answers, and what reached it when the tree was fitted."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from onetree.tree.splits import Splits
+
+NUDGE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """An entry per node. Exact trees have only `label` or `value`."""
+
+    label: np.ndarray | None = None  # int32: the predicted class
+    # float64 (nodes, classes): the model's mean probabilities, NaN where no real row came; (nodes, 1) for regression
+    value: np.ndarray | None = None
+    rows: np.ndarray | None = None  # int64: real rows
+    counts: np.ndarray | None = None  # int32 (nodes, classes): real rows by the model's class
+    variance: np.ndarray | None = None  # float64: of the model's values over the real rows, for regression
+    loss: np.ndarray | None = None  # float64: what the fit would lose if the node were a leaf; pruning uses it
+
+    def take(self, nodes: np.ndarray) -> "Nodes":
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Nodes(**{name: array[nodes] for name, array in arrays.items() if array is not None})
+
+    def scores(self) -> np.ndarray:
+        assert self.value is not None
+        return self.value
+
+
+def inherit(splits: Splits, value: np.ndarray) -> np.ndarray:
+    """A copy in which nodes without a value have their parent's."""
+    value = value.copy()
+    for level in splits.levels[1:]:
+        empty = level[np.isnan(value[level, 0])]
+        value[empty] = value[splits.parent[empty]]
+    return value
+
+
+def probabilities(splits: Splits, nodes: Nodes, threshold: float | None) -> np.ndarray:
+    """The model's means, moved by the least amount that agrees with each node's label."""
+    value, label = inherit(splits, nodes.scores()), nodes.label
+    assert label is not None
+    if value.shape[1] == 2:
+        cut = 0.5 if threshold is None else threshold
+        positive = np.where(label == 1, np.maximum(value[:, 1], cut + NUDGE), np.minimum(value[:, 1], cut - NUDGE))
+        moved = positive != value[:, 1]
+        value[moved] = np.column_stack([1 - positive, positive])[moved].clip(0, 1)
+        return value
+    wrong = np.flatnonzero(value.argmax(axis=1) != label)
+    rivals, own = value[wrong], value[wrong, label[wrong]]
+    rivals[np.arange(len(wrong)), label[wrong]] = 0
+    # The label and the classes above it meet at their common mean.
+    sums = own[:, None] + np.cumsum(-np.sort(-rivals, axis=1), axis=1)
+    level = (sums / np.arange(2, value.shape[1] + 2)).max(axis=1, initial=0)
+    rivals = np.minimum(rivals, level[:, None] - NUDGE)
+    rivals[np.arange(len(wrong)), label[wrong]] = 1 - rivals.sum(axis=1)
+    value[wrong] = rivals
+    return value

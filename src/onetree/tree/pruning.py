@@ -1,0 +1,39 @@
+"""The best smaller trees inside a tree."""
+
+import numpy as np
+
+from onetree.tree import kernels
+
+TABLE_WORK = 500_000_000  # nodes times leaves that the exact table may cost
+
+
+class Pruner:
+    """Exact by dynamic programming. Past what that can afford, the best tree of a size just under the limit."""
+
+    def __init__(self, left: np.ndarray, right: np.ndarray, loss: np.ndarray, most: int) -> None:
+        self._links = np.ascontiguousarray(left, np.int32), np.ascontiguousarray(right, np.int32)
+        self._loss = np.ascontiguousarray(loss)
+        self._most = int(min(most, max(64, TABLE_WORK // len(left))))
+        self._table = kernels.fill_table(*self._links, self._loss, self._most)
+
+    @property
+    def losses(self) -> np.ndarray:
+        """The least loss with at most 1, 2, 3, ... leaves."""
+        table, start, width = self._table
+        return table[start[0] : start[0] + width[0]]
+
+    def stops(self, leaves: int) -> np.ndarray:
+        """Which nodes are leaves in the best tree of at most that many."""
+        stop = np.empty(len(self._loss), bool)
+        if leaves > len(stop) // 2:
+            return self._links[0] < 0
+        if leaves <= self._most:
+            kernels.trace_table(*self._links, *self._table, int(leaves), stop)
+            return stop
+        low, high = self._loss[0] * 1e-15, self._loss[0]
+        for _ in range(24):
+            price = float(np.sqrt(low * high))
+            fits = kernels.prune_at_price(*self._links, self._loss, price, stop) <= leaves
+            low, high = (low, price) if fits else (price, high)
+        kernels.prune_at_price(*self._links, self._loss, float(high), stop)
+        return stop

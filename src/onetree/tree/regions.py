@@ -1,0 +1,33 @@
+"""A tree's leaves as a table of boxes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from onetree.tree.conditions import Condition
+
+if TYPE_CHECKING:
+    from onetree.tree.tree import Tree
+
+
+def regions(tree: Tree) -> pd.DataFrame:
+    """Per tested column: `x >` and `x <=`, or `x in` and `x unseen`; and `x missing`. Then `prediction`."""
+    records = []
+    for rule in tree.rules():
+        tested = {condition.column.name: condition for condition in rule.conditions}
+        record: dict[str, Any] = {}
+        for j in tree.router.used:
+            column = tree.schema[j]
+            if column.kind == "category":
+                box = tested.get(column.name) or Condition(column, codes=frozenset(range(-1, len(column.categories))))
+                record |= {f"{column.name} in": tuple(box.categories), f"{column.name} unseen": box.unseen}
+            else:
+                box = tested.get(column.name) or Condition(column)
+                record[f"{column.name} >"] = column.decode(-np.inf if box.low is None else box.low)
+                record[f"{column.name} <="] = column.decode(np.inf if box.high is None else box.high)
+            record[f"{column.name} missing"] = box.missing
+        records.append(record | {"prediction": rule.prediction})
+    return pd.DataFrame(records).rename_axis("leaf")
