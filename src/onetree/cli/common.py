@@ -1,0 +1,193 @@
+"""What the commands share: options, opening inputs, and writing outputs without losing anything."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from onetree import atomic
+from onetree.errors import OneTreeError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from onetree.data.schema import Schema
+    from onetree.report import Report
+    from onetree.tree import Tree
+
+TreeFile = Annotated[Path, typer.Argument(metavar="TREE", help="A tree.json, or the folder that holds it.")]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A saved XGBoost, LightGBM or CatBoost model, or a skops file.")
+]
+DataFile = Annotated[
+    str, typer.Argument(metavar="DATA", help="A table such as CSV or Parquet, a folder of them, or a quoted glob.")
+]
+TrustPickle = Annotated[
+    bool, typer.Option("--trust-pickle", help="Open a pickle or joblib model, which runs any code that is in it.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace results that already exist.")]
+OutFile = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to standard output.")]
+OutFolder = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="The folder for the results. Default: a new one.")
+]
+Target = Annotated[str | None, typer.Option("--target", metavar="COLUMN", help="The column of true labels.")]
+Threshold = Annotated[
+    float | None, typer.Option("--threshold", metavar="P", help="Your cut-off on a binary model's probability.")
+]
+By = Annotated[
+    str | None, typer.Option("--by", metavar="COLUMN", help="Also audit each value of this column; dates by month.")
+]
+SampleWeight = Annotated[str | None, typer.Option("--sample-weight", metavar="COLUMN", help="A column of row weights.")]
+Jobs = Annotated[int | None, typer.Option("--n-jobs", metavar="N", help="Threads to use. Default: every core.")]
+Seed = Annotated[int, typer.Option("--random-state", "--seed", metavar="N", help="The seed.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+]
+MaxLeaves = Annotated[
+    str | None,
+    typer.Option("--max-leaves", metavar="N|none", help="The most leaves, or none for no limit. Default: 32."),
+]
+
+RESULTS = ("report.html", "audit.json", "tree.json")
+
+
+def leaf_limit(text: str | None) -> dict[str, int | None]:
+    """`--max-leaves` as keyword arguments: none if the flag was not given."""
+    if text is None:
+        return {}
+    if text.lower() != "none" and not text.isdecimal():
+        raise OneTreeError(f"--max-leaves must be a whole number or none, not {text!r}.")
+    return {"max_leaves": None if text.lower() == "none" else int(text)}
+
+
+def open_tree(path: Path) -> Tree:
+    from onetree.tree import load
+
+    return load(path / "tree.json" if path.is_dir() else path)
+
+
+def open_model(path: Path, trust_pickle: bool) -> Any:
+    from onetree.teachers import load_model
+
+    return load_model(path, trust_pickle=trust_pickle)
+
+
+def read_rows(source: str | Path, schema: Schema | None = None) -> pd.DataFrame:
+    """A whole table in memory. Give a tree's schema so that its columns are read as the tree knows them."""
+    from onetree.data.files import read_table
+
+    return read_table(source, schema)
+
+
+def split_target(frame: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, pd.Series | None]:
+    if target is None:
+        return frame, None
+    if target not in frame.columns:
+        raise unknown("column", target, frame.columns)
+    return frame.drop(columns=target), frame[target]
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    print(message, file=sys.stderr)
+
+
+def progress() -> AbstractContextManager[None]:
+    """Show on standard error what the library is doing. Print results after the block, not inside it."""
+    from onetree.cli.bars import showing
+
+    return showing()
+
+
+def check_file(out: Path | None, force: bool, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any work, an output file that cannot or should not be written."""
+    if out is None:
+        return
+    if out.exists():
+        if not out.is_file():
+            raise OneTreeError(f"Cannot write {out}: it is {'a folder' if out.is_dir() else 'not a plain file'}.")
+        if any(os.path.exists(path) and out.samefile(path) for path in inputs):
+            raise OneTreeError(f"{out} is an input of this command. Write to another file.")
+        if not force:
+            raise OneTreeError(f"{out} already exists. Add --force to replace it.")
+    _check_writable(out.resolve().parent, out)
+
+
+def _check_writable(folder: Path, out: Path) -> None:
+    if not folder.is_dir():
+        raise OneTreeError(f"Cannot write {out}: there is no folder {folder}.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise OneTreeError(f"Cannot write {out}: the folder {folder} is read-only.")
+
+
+def emit(content: str | bytes, out: Path | None) -> None:
+    """A result, to the file that `check_file` passed or else to standard output."""
+    if out is not None:
+        atomic.write(out, content)
+        note(f"Wrote {out}")
+    elif isinstance(content, bytes):
+        sys.stdout.buffer.write(content)
+    else:
+        print(content.removesuffix("\n"))
+
+
+def choose_folder(out: Path | None, force: bool, stem: str, names: Sequence[str] = RESULTS) -> Path:
+    """Before any work: the folder for files of these names. Without `out`, the first free of stem, stem-2, ..."""
+    if out is None:
+        out = next(path for n in count(1) if not os.path.lexists(path := Path(stem if n == 1 else f"{stem}-{n}")))
+    if out.is_dir():
+        for name in names:
+            check_file(out / name, force)
+    else:
+        _check_writable(_existing(out), out)
+    return out
+
+
+def _existing(path: Path) -> Path:
+    path = path.resolve()
+    return next(folder for folder in (path, *path.parents) if folder.exists())
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder to write to. Its files appear in `folder` together, and only if the block ends well."""
+    folder = folder.resolve()
+    staging = _existing(folder) / f".onetree.{secrets.token_hex(4)}.partial"
+    staging.mkdir()
+    try:
+        yield staging
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            staging.rename(folder)
+            return
+        try:
+            _move_files(staging, folder)
+        except KeyboardInterrupt:  # stopping here would mix old results with new
+            _move_files(staging, folder)
+            raise
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move_files(staging: Path, folder: Path) -> None:
+    for path in sorted(staging.iterdir(), key=lambda path: path.name == "tree.json"):
+        if (folder / path.name).exists():
+            shutil.copymode(folder / path.name, path)
+        path.replace(folder / path.name)
+
+
+def save_results(folder: Path, tree: Tree, report: Report) -> None:
+    """Write the files of RESULTS into the folder that `filling` gave. A tree with no audit has `null` for it."""
+    audit = tree.audit
+    report.save(folder / "report.html")
+    atomic.write(folder / "audit.json", audit.to_json() if audit else "null\n")
+    tree.save(folder / "tree.json")
