@@ -1,0 +1,36 @@
+"""Colours that readers with any common colour blindness can tell apart. Text always says the same thing too."""
+
+import numpy as np
+
+INK, MUTED, LINE, PAPER, OTHER = "#1b2430", "#566273", "#c9d0da", "#ffffff", "#b8c0cb"
+# Okabe and Ito's seven hues, then three of Paul Tol's.
+HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#332288", "#882255", "#999933")
+RAMP = ("#f4e04d", "#7ad151", "#22a884", "#2a788e", "#414487")  # after viridis: darker is larger
+
+
+def _rgb(colour: str) -> np.ndarray:
+    return np.array(list(bytes.fromhex(colour[1:])), float)
+
+
+def blend(colour: str, other: str, share: float) -> str:
+    """`colour`, moved a share of the way to `other`."""
+    return "#" + bytes(np.rint(_rgb(colour) * (1 - share) + _rgb(other) * share).astype(np.uint8)).hex()
+
+
+def of_class(k: int) -> str:
+    """Past ten classes the hues come round again, lighter and then darker."""
+    turn, place = divmod(k, len(HUES))
+    return blend(HUES[place], *((PAPER, 0.0), (PAPER, 0.5), (INK, 0.45))[turn % 3])
+
+
+def of_share(share: float) -> str:
+    """The ramp's colour between 0 and 1."""
+    place = min(max(share, 0.0), 1.0) * (len(RAMP) - 1)
+    below = min(int(place), len(RAMP) - 2)
+    return blend(RAMP[below], RAMP[below + 1], place - below)
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white text, whichever has more contrast."""
+    luminance = (_rgb(colour) / 255) ** 2.2 @ (0.2126, 0.7152, 0.0722)
+    return "#000000" if luminance > 0.18 else PAPER

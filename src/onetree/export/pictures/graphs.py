@@ -1,0 +1,62 @@
+"""Cards as source text for Graphviz and Mermaid, which do their own layout."""
+
+import re
+from collections.abc import Iterable
+
+from onetree.export.pictures import colours
+from onetree.export.pictures.cards import Card
+
+
+def _lines(card: Card) -> list[str]:
+    return [line for line in (card.title, *card.facts, card.footer) if line]
+
+
+def _thickness(card: Card) -> float:
+    return round(1 + 7 * (card.share or 0), 1)
+
+
+def _dot_text(lines: Iterable[str]) -> str:
+    # Graphviz reads HTML entities even in a quoted label.
+    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def to_dot(cards: list[Card], notes: list[str]) -> str:
+    lines = [
+        "digraph tree {",
+        f"  graph [ordering=out, fontname=Helvetica, fontsize=10, label={_dot_text(notes)}];",
+        f'  node [shape=box, style="rounded,filled", fillcolor=white, color="{colours.MUTED}", fontname=Helvetica];',
+        "  edge [arrowhead=none, fontname=Helvetica];",
+    ]
+    for card in cards:
+        style = ', style="rounded,dashed"' * bool(card.folded)
+        if card.leaf is not None:
+            style = f', fillcolor="{card.colour}", fontcolor="{colours.ink_on(card.colour)}"'
+        lines.append(f"  n{card.node} [label={_dot_text(_lines(card))}{style}];")
+        if card.parent >= 0:
+            look = f'penwidth={_thickness(card)}, color="{colours.blend(card.colour, colours.PAPER, 0.5)}"'
+            lines.append(f"  n{card.parent} -> n{card.node} [label={_dot_text([f'  {card.branch} '])}, {look}];")
+    return "\n".join([*lines, "}\n"])
+
+
+# Mermaid reads labels as HTML, Markdown and maths, and finds icons and directives in them.
+_MERMAID_SYNTAX = re.compile(r"""["#$&*:;<>\\`|~\[\]{}]|%(?=%)|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\d)[.)](?= )""")
+
+
+def _mermaid_text(lines: Iterable[str]) -> str:
+    return '"' + "<br>".join(_MERMAID_SYNTAX.sub(lambda mark: f"#{ord(mark[0])};", line) for line in lines) + '"'
+
+
+def to_mermaid(cards: list[Card], notes: list[str]) -> str:
+    lines, styles = ["flowchart TD"], []
+    for place, card in enumerate(cards):
+        lines.append(f"  n{card.node}({_mermaid_text(_lines(card))})")
+        if card.leaf is not None:
+            styles.append(f"  style n{card.node} fill:{card.colour},color:{colours.ink_on(card.colour)}")
+        if card.parent >= 0:
+            lines.append(f"  n{card.parent} -->|{_mermaid_text([card.branch])}| n{card.node}")
+            styles.append(f"  linkStyle {place - 1} stroke-width:{_thickness(card)}px")
+    if notes:
+        lines.append(f"  notes[{_mermaid_text(notes)}]")
+        styles.append("  style notes fill:none,stroke:none")
+    return "\n".join([*lines, *styles, ""])

@@ -1,0 +1,69 @@
+"""Short texts for people, and how much room they need when the font is not known."""
+
+import unicodedata
+
+from onetree.data.schema import Label
+from onetree.tree.conditions import readable
+
+FONTS = "-apple-system, 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', Arial, 'Noto Sans CJK JP', sans-serif"
+# In ems, rounded up from DejaVu Sans, the widest of the usual fonts.
+_WIDTHS = {c: em for group, em in ((" ijl.,:;'|I·", 0.33), ("ftr()[]-/!", 0.42), ("mwMW%@…—", 1.0)) for c in group}
+
+
+def name(value: Label) -> str:
+    """A name or label as it is, unless it has characters that cannot be seen."""
+    text = str(value)
+    return text if text.strip() and text.replace("\u3000", "").isprintable() else readable(value)
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A few digits, with no exponent at everyday sizes."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+
+
+def percent(share: float, places: int = 1) -> str:
+    """Never 0% for something, nor 100% for less than all."""
+    step = 10.0**-places
+    if 0 < share * 100 < step:
+        return f"<{step:.{places}f}%"
+    if 100 - step < share * 100 < 100 - 1e-9:
+        return f">{100 - step:.{places}f}%"
+    return f"{share:.{places}%}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _em(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.0
+    if character in "<>=+±≤~#&^":
+        return 0.84
+    return _WIDTHS.get(character, 0.77 if character.isupper() else 0.64)
+
+
+def width(text: str, size: float, bold: bool = False) -> float:
+    return sum(map(_em, text)) * size * (1.11 if bold else 1.0)
+
+
+def wrap(text: str, room: float, size: float, most: int, bold: bool = False) -> list[str]:
+    """At most `most` lines. A text too long for them loses its middle, since names often differ at the end."""
+    lines: list[str] = []
+    while len(lines) < most - 1 and (fit := _fitting(text, room, size, bold)) < len(text):
+        gap = max(text.rfind(" ", 0, fit + 1), text.rfind("_", 0, fit), text.rfind("-", 0, fit)) + 1
+        end = gap if gap > fit // 3 else fit
+        lines.append(text[:end].rstrip())
+        text = text[end:]
+    if _fitting(text, room, size, bold) < len(text):
+        half = (room - width("…", size, bold)) / 2
+        text = text[: _fitting(text, half, size, bold)] + "…" + text[-_fitting(text[::-1], half, size, bold) :]
+    return [*lines, text] if text else lines
+
+
+def _fitting(text: str, room: float, size: float, bold: bool) -> int:
+    for count, character in enumerate(text):
+        room -= width(character, size, bold)
+        if room < 0:
+            return max(1, count)
+    return len(text)
