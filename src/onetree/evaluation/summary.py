@@ -130,6 +130,7 @@ class Audit:
     plain: Estimate | None = None
     blended: Estimate | None = None
     per_class: tuple[ClassAgreement, ...] = ()
+    other_rows: int = 0  # on which the model gives a class that the tree does not have
     confusion: Matrix = ()  # [model's class][tree's class]: rows, or their weight
     per_leaf: tuple[LeafAgreement, ...] = ()  # past 4,096 leaves, only those that a row reached
     scores: ScoreAgreement | None = None
@@ -142,7 +143,8 @@ class Audit:
     @property
     def worst(self) -> float:
         """The least of the fidelity and the agreement on each class that the model predicts."""
-        return min([self.fidelity, *(c.agreement for c in self.per_class if c.agreement is not None)])
+        shares = [c.agreement for c in self.per_class if c.agreement is not None]
+        return 0.0 if self.other_rows else min([self.fidelity, *shares])
 
     @property
     def rarest(self) -> ClassAgreement | None:

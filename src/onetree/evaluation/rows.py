@@ -1,0 +1,102 @@
+"""What comes with the audited rows: true labels, weights and segments, each as a column's name or an array."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onetree.data import frames
+from onetree.data.schema import Column, Label, Schema, plain
+from onetree.errors import LimitError, OneTreeError, unknown
+from onetree.tree import Tree
+
+MAX_SEGMENTS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Extras:
+    """An entry per row."""
+
+    weights: np.ndarray
+    truth: np.ndarray | None = None  # the true value or class position; NaN if missing, -1 for another class
+    segments: np.ndarray | None = None  # positions in `names`
+    names: tuple[Label | None, ...] = ()
+
+    def take(self, rows: np.ndarray | slice) -> "Extras":
+        truth, segments = (None if values is None else values[rows] for values in (self.truth, self.segments))
+        return replace(self, weights=self.weights[rows], truth=truth, segments=segments)
+
+
+def read_extras(tree: Tree, table: Any, y: Any, by: Any, sample_weight: Any) -> Extras:
+    extras = Extras(read_weights(table, sample_weight))
+    if y is not None:
+        column = Column("y") if tree.classes is None else Column("y", "category", tree.classes)
+        truth = _encode(column, column_of(table, y, "y"))
+        if np.isinf(truth).any():
+            raise OneTreeError("The true values must be finite or missing, but one is infinite.")
+        extras = replace(extras, truth=truth)
+    if by is not None:
+        segments, names = _segments(column_of(table, by, "by"))
+        extras = replace(extras, segments=segments, names=names)
+    return extras
+
+
+def read_weights(table: Any, sample_weight: Any) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(table.shape[0])
+    weights = _encode(Column("sample_weight"), column_of(table, sample_weight, "sample_weight"))
+    if not ((weights >= 0) & (weights < np.inf)).all():
+        raise OneTreeError("sample_weight must be a finite number, zero or more, in every row.")
+    return np.where(weights < 1e-60, 0.0, weights)  # their squares would underflow
+
+
+def column_of(table: Any, given: Any, option: str) -> pd.Series:
+    """The table's column of that name, or the given values, checked to be one per row."""
+    if isinstance(given, str):
+        names = frames.names_of(table)
+        if names is None:
+            raise OneTreeError(f"The rows have no column names, so give {option} as an array, not {given!r}.")
+        if given not in names:
+            raise unknown("column", given, names)
+        return table.iloc[:, names.index(given)].rename(given)
+    if not isinstance(given, pd.Series | pd.Categorical | pd.Index):
+        array = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
+        if array.ndim == 0 or array.size != len(array):
+            raise OneTreeError(f"{option} must be a column's name or one value per row, not of shape {array.shape}.")
+        given = array.ravel()
+    if len(given) != table.shape[0]:
+        raise OneTreeError(f"{option} has {len(given):,} values, but there are {table.shape[0]:,} rows.")
+    return pd.Series(given).infer_objects()
+
+
+def _encode(column: Column, values: pd.Series) -> np.ndarray:
+    column = replace(column, name=values.name) if isinstance(values.name, str) else column
+    return frames.encode(Schema((column,)), values.to_frame(column.name))[:, 0]
+
+
+def _segments(values: pd.Series) -> tuple[np.ndarray, tuple[Label | None, ...]]:
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None).dt.to_period("M")
+    try:
+        codes, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError):
+        raise OneTreeError("by holds lists or other nested values, not one value per row.") from None
+    found = [*map(_segment_name, distinct.tolist()), None]
+    names = ordered_names(set(found))
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([places[name] for name in found])[codes], names
+
+
+def _segment_name(value: Any) -> Label:
+    if isinstance(value, date):
+        return f"{value.year:04}-{value.month:02}"
+    value = plain(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def ordered_names(names: set[Label | None]) -> tuple[Label | None, ...]:
+    if len(names - {None}) > MAX_SEGMENTS:
+        raise LimitError(f"by has more than the limit of {MAX_SEGMENTS:,} distinct values. Group them into bands.")
+    return tuple(sorted(names, key=lambda name: (name is None, isinstance(name, str), name)))
