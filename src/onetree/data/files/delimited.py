@@ -1,0 +1,129 @@
+"""CSV and its relatives, as batches of text."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.csv
+
+from onetree.data.files.cells import Cells
+from onetree.data.files.header import HEAD_ROWS, Header, find_header, refuse_totals
+from onetree.errors import LimitError, OneTreeError
+
+BLOCK = 4 << 20  # characters parsed at a time, and the limit on one row
+# What else spreadsheets and databases save. Left to choose among a hundred, the detector picks oddities.
+ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_DECIMAL_COMMA = re.compile(r"(?<=[;\t|])-?[\d.]+,\d+(?=[;\t|]|$)|^-?[\d.]+,\d+(?=[;\t|])")
+
+
+def open_text(path: Path) -> IO[str]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as file:
+        return opener(path, "rt", encoding=_encoding(file.read(BLOCK)))
+
+
+def _encoding(sample: bytes) -> str:
+    # The detector takes some valid UTF-8 for a code page, so it is asked only about other text.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.getincrementaldecoder("utf-8")().decode(sample)[:8]:
+            return "utf-8-sig"
+    import charset_normalizer
+
+    if len(sample) == BLOCK and b"\0" not in sample[:4]:
+        sample = sample[: sample.rfind(b"\n") + 1]  # not in the middle of a character
+    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise OneTreeError("The file is not text in a known encoding. Save it as UTF-8.")
+    return match.encoding
+
+
+def read(path: Path, known: Collection[str]) -> Iterator[Cells]:
+    return refuse_totals(_batches(path, known))
+
+
+def _batches(path: Path, known: Collection[str]) -> Iterator[Cells]:
+    with open_text(path) as file:
+        blocks = _blocks(file)
+        start = io.StringIO(next(blocks, ""))
+        separator = _separator(start.getvalue())
+        header = find_header(list(islice(_rows(start, separator, 1), HEAD_ROWS)), known)
+        start.seek(0)
+        number = len(list(islice(_rows(start, separator, 1), header.skip))) + 1
+        for block in chain([start.read()], blocks):
+            table = _regular(block, header, separator)
+            if table is None:
+                rows = list(_rows(io.StringIO(block), separator, number))
+                yield header.cells(rows, number, separator)
+            else:
+                yield header.trim(table, number, separator)
+            number += len(rows if table is None else table)
+
+
+def _blocks(file: IO[str]) -> Iterator[str]:
+    """The text in pieces that end where a row does."""
+    while block := file.read(BLOCK):
+        parts, quotes, room = [block], block.count('"'), BLOCK
+        while room > 0 and (line := file.readline(BLOCK)):
+            if len(line) == BLOCK:
+                raise LimitError(f"A row is longer than the limit of {BLOCK:,} characters.")
+            parts.append(line)
+            quotes, room = quotes + line.count('"'), room - len(line)
+            if quotes % 2 == 0:
+                break
+        yield "".join(parts).replace("\0", "")
+
+
+def _separator(text: str) -> str:
+    if stated := re.match(r'"?sep=([^\w\n"])"?\n', text, re.IGNORECASE):
+        return stated[1]
+    import duckdb
+
+    # The sniffer is shown the outline alone: quoted text and decimal commas mislead it. It counts the cells
+    # of the first line, so the lines go last to first, without those that may be a footer.
+    start = re.sub(r'"[^"]*"', "x", text).split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = [_DECIMAL_COMMA.sub("0", line) for line in start if line.strip(" ,;|\t")]
+    if not lines:
+        raise OneTreeError("The file is empty.")
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        sample = Path(folder, "sample.csv")
+        sample.write_text("\n".join(reversed(lines[: len(lines) * 3 // 4 + 1])) + "\n", encoding="utf-8")
+        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar=true, ignore_errors=true, quote='', comment='')"
+        try:
+            return database.execute(query, [str(sample)]).fetchall()[0][0]
+        except duckdb.Error:
+            raise OneTreeError("The file is not a table with commas, semicolons, tabs or bars between cells.") from None
+
+
+def _regular(block: str, header: Header, separator: str) -> pa.Table | None:
+    """The block by Arrow's fast parser, or None if it needs the slower one, which can also name a faulty row."""
+    if '"' in block and (block.count('"') % 2 or f'{separator} "' in block):
+        return None
+    places = [str(place) for place in range(len(header.names))]
+    try:
+        return pa.csv.read_csv(
+            pa.BufferReader(block.encode()),
+            pa.csv.ReadOptions(column_names=places, use_threads=False, block_size=16 * BLOCK),
+            pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _rows(text: IO[str], separator: str, number: int) -> Iterator[list[str]]:
+    lines = ("\n" if line.startswith(("```", "sep=")) and len(line) < 12 else line for line in text)
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            yield row
+            number += 1
+    except csv.Error as error:
+        raise OneTreeError(f"Row {number} has a quote out of place or a cell that does not end ({error}).") from None

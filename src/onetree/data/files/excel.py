@@ -1,0 +1,65 @@
+"""The table of an Excel workbook, as batches of text."""
+
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from onetree.data.files.cells import Cells, match_names
+from onetree.data.files.header import HEAD_ROWS, find_header, refuse_totals
+from onetree.errors import LimitError
+
+MAX_BYTES = 4 << 30  # unpacked
+MAX_ROWS = 1_048_576  # Excel's own
+BATCH_ROWS = 20_000
+
+
+def read(path: Path, known: Collection[str]) -> Iterator[Cells]:
+    return refuse_totals(_batches(path, known))
+
+
+def _batches(path: Path, known: Collection[str]) -> Iterator[Cells]:
+    with open(path, "rb") as file:
+        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+            raise LimitError(f"The workbook unpacks to more than the limit of {MAX_BYTES >> 30} GB.")
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions that hold no values
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheet = max(book.worksheets, key=lambda sheet: _promise(sheet, known))
+        header = find_header(_head(sheet), known)
+        rows, number = islice(_rows(sheet), header.skip, None), header.skip + 1
+        yield header.cells([], number)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            yield header.cells(batch, number)
+            number += len(batch)
+            if number > MAX_ROWS + 1:
+                raise LimitError(f"The sheet has more than Excel's limit of {MAX_ROWS:,} rows.")
+
+
+def _promise(sheet: Any, known: Collection[str]) -> tuple[bool, int, bool]:
+    """Ranks the sheets: the first visible one that has the known names, or else looks like a table, is read."""
+    head = _head(sheet)
+    names = max((len(match_names(row, known)) for row in head[:30]), default=0)
+    is_table = sum(sum(map(bool, row)) > 1 for row in head) > 5
+    return sheet.sheet_state == "visible" and any(map(any, head)), names, is_table
+
+
+def _head(sheet: Any) -> list[list[str]]:
+    head = list(islice(_rows(sheet), HEAD_ROWS))
+    width = max(map(len, head), default=0)
+    return [row + [""] * (width - len(row)) for row in head]
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
+    return ([_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else str(value)
