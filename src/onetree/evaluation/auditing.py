@@ -59,6 +59,7 @@ def audit_rows(
     """`audit` with a ready teacher. Held-out rows may be the model's training rows, so their `y` is not used."""
     from onetree.evaluation.counts import Counter
     from onetree.evaluation.figures import Figures
+    from onetree.evaluation.holdout import audit_holdout
     from onetree.evaluation.rows import read_extras
 
     check_choice("source", source, ("holdout", "future", "given"))
@@ -68,6 +69,8 @@ def audit_rows(
     counter, table = Counter(tree), frames.as_table(X)
     extras = read_extras(tree, table, None if source == "holdout" else y, by, sample_weight)
     figures = Figures(counter, counter.count_table(teacher, table, extras, n_jobs))
+    if source == "holdout":
+        return audit_holdout(figures, teacher, table, extras, _title(by), sample_weight is not None, random_state)
     return figures.audit(source, _title(by), sample_weight is not None)
 
 

@@ -31,7 +31,7 @@ class Counts:
 
     "leaves": the sums behind fidelity, by leaf * (k + 1) + the model's class; for regression by leaf.
     "segments": the same sums, by segment * leaves + leaf.
-    "scores": absolute and squared distance of the tree's scores from the model's. ("order", class): both rankings.
+    "scores": powers of the distance between the two scores. ("order", class): the ranks of both.
     ("truth", who): sums against the true labels. ("ranks", who, class): scores of the positives and the others.
     """
 
@@ -135,7 +135,8 @@ class Counter:
     def _against_scores(self, leaves: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> dict[Any, Any]:
         assert self.scores is not None
         gaps = [np.abs(scores[:, j] - self.scores[leaves, j]) for j in self.ranked]
-        errors = [weights * self._class_mean(terms) for terms in (gaps, [gap**2 for gap in gaps])]
+        squares = self._class_mean([gap**2 for gap in gaps])
+        errors = [weights * term for term in (self._class_mean(gaps), squares, squares**2)]
         parts: dict[Any, Any] = {"scores": Tally.of(np.zeros_like(leaves), [weights, *errors])}
         for j in self.ranked:
             parts["order", j] = Ranking.of(self.groups[j][leaves], self._order(scores[:, j]), [weights], self.limit)

@@ -131,7 +131,7 @@ class Figures:
     def scores(self) -> ScoreAgreement | None:
         if "scores" not in self.counts.parts:
             return None
-        weight, absolute, squared = self.counts.parts["scores"].totals()[:, 0].tolist()
+        weight, absolute, squared, _ = self.counts.parts["scores"].totals()[:, 0].tolist()
         rankings = [self.counts.parts["order", j] for j in self.counter.ranked]
         overlaps = np.mean([ranks.top_overlaps(ranking) for ranking in rankings], axis=0).tolist()
         correlation = mean_of([ranks.rank_correlation(ranking) for ranking in rankings])
