@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from onetree.data import frames
+from onetree.data.schema import Column
+from onetree.data.sources import Files, Partitions, column_names, is_source, open_source
 from onetree.errors import ModelError, OneTreeError, check_choice
 from onetree.evaluation.summary import Audit, Source
 from onetree.tree import Tree
 
 if TYPE_CHECKING:
+    from onetree.evaluation.counts import Counter, Counts
     from onetree.teachers import Teacher
 
 
@@ -30,9 +34,9 @@ def audit(
     """
     if not isinstance(tree, Tree):
         raise OneTreeError(f"audit takes a Tree first, not {type(tree).__name__}. Open a saved one with onetree.load.")
-    return audit_rows(
-        tree, teacher_for(tree, model, X), X, y, source="given", by=by, sample_weight=sample_weight, n_jobs=n_jobs
-    )
+    example = _open(tree, X, y, by, sample_weight).example() if is_source(X) else X
+    teacher = teacher_for(tree, model, _features(tree, example, (y, by, sample_weight)))
+    return audit_rows(tree, teacher, X, y, source="given", by=by, sample_weight=sample_weight, n_jobs=n_jobs)
 
 
 def teacher_for(tree: Tree, model: Any, X: Any) -> Teacher:
@@ -66,12 +70,38 @@ def audit_rows(
     if (teacher.classes is None) != (tree.classes is None):
         gives = "values" if teacher.classes is None else "classes"
         raise ModelError(f"This is a {tree.task} tree, but the model gives {gives}. Is it this tree's model?")
-    counter, table = Counter(tree), frames.as_table(X)
-    extras = read_extras(tree, table, None if source == "holdout" else y, by, sample_weight)
-    figures = Figures(counter, counter.count_table(teacher, table, extras, n_jobs))
+    counter, title, weighted = Counter(tree), _title(by), sample_weight is not None
     if source == "holdout":
-        return audit_holdout(figures, teacher, table, extras, _title(by), sample_weight is not None, random_state)
-    return figures.audit(source, _title(by), sample_weight is not None)
+        table = frames.as_table(X)
+        extras, table = read_extras(tree, table, None, by, sample_weight), _features(tree, table, (by, sample_weight))
+        plain = Figures(counter, counter.count_table(teacher, table, extras, n_jobs))
+        return audit_holdout(plain, teacher, table, extras, title, weighted, random_state)
+    work = partial(_count, counter, teacher, (y, by, sample_weight), n_jobs)
+    counts = _open(tree, X, y, by, sample_weight).total(work, "Auditing") if is_source(X) else work(X, 0)
+    return Figures(counter, counts).audit(source, title, weighted)
+
+
+def _count(counter: Counter, teacher: Teacher, options: tuple[Any, ...], n_jobs: int | None, X: Any, _: int) -> Counts:
+    from onetree.evaluation.rows import read_extras
+
+    table = frames.as_table(X)
+    extras = read_extras(counter.tree, table, *options)
+    return counter.count_table(teacher, _features(counter.tree, table, options), extras, n_jobs)
+
+
+def _open(tree: Tree, X: Any, y: Any, by: Any, sample_weight: Any) -> Files | Partitions:
+    also: list[Column | str] = [*column_names(by=by)]
+    also += [Column(name) for name in column_names(sample_weight=sample_weight)]
+    also += [Column(name, "category", tree.classes) if tree.classes else Column(name) for name in column_names(y=y)]
+    return open_source(X, tree.schema, also, keep=())
+
+
+def _features(tree: Tree, X: Any, options: tuple[Any, ...]) -> Any:
+    """Columns that match by position must not count those that the options name."""
+    if tree.schema.named or not frames.is_pandas(X) or X.shape[1] == len(tree.schema):
+        return X
+    named = {option for option in options if isinstance(option, str)} - set(tree.schema.names)
+    return X.loc[:, [str(name) not in named for name in X.columns]]
 
 
 def _title(by: Any) -> str | None:

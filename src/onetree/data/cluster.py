@@ -1,0 +1,77 @@
+"""Running work on Dask. Dask schedules it, and does again whatever a lost worker held."""
+
+from __future__ import annotations
+
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import reduce
+from itertools import accumulate
+from operator import add
+from typing import Any
+
+from onetree.errors import OneTreeError, require
+
+CONNECT_SECONDS = 10
+FAN_IN = 4
+_chosen: ContextVar[Any] = ContextVar("client", default=None)
+
+
+@contextmanager
+def on_cluster(scheduler: Any) -> Iterator[Any]:
+    """Within the block, work on files goes to a Dask cluster too. `scheduler` is its address, or a `Client`."""
+    distributed = require("distributed", "A cluster", "dask[dataframe,distributed]")
+    client = scheduler
+    if not isinstance(scheduler, distributed.Client):
+        try:
+            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError) as error:
+            raise OneTreeError(f"No Dask scheduler answers at {scheduler!r}: {error}.") from None
+    token = _chosen.set(client)
+    try:
+        yield client
+    finally:
+        _chosen.reset(token)
+        if client is not scheduler:
+            client.close()
+
+
+def chosen() -> Any:
+    """The client of `on_cluster`, or None."""
+    return _chosen.get()
+
+
+def current() -> Any:
+    """The client that a Dask DataFrame is computed on, or None."""
+    if chosen() is None and "distributed" in sys.modules:
+        with suppress(ValueError):
+            return sys.modules["distributed"].get_client()
+    return chosen()
+
+
+def add_partitions(frame: Any, work: Callable[..., Any], numbered: bool) -> Any:
+    """The sum of `work(partition, rows before it)`, added up on the workers."""
+    import dask
+
+    client = current()
+    sizes = frame.map_partitions(len).compute(scheduler=client).tolist() if numbered else [0] * frame.npartitions
+
+    def total(function: Callable[..., Any]) -> Any:
+        task = dask.delayed(function, name=f"onetree-{secrets.token_hex(8)}", pure=False)
+        results = list(map(task, frame.to_delayed(), accumulate([0, *sizes])))
+        while len(results) > 1:
+            results = [dask.delayed(_sum)(*results[i : i + FAN_IN]) for i in range(0, len(results), FAN_IN)]
+        return results[0].compute(scheduler=client)
+
+    if client is None:
+        return total(work)
+    from onetree.data.workers import Workers
+
+    with Workers(client, work) as workers:
+        return total(workers.call)
+
+
+def _sum(*results: Any) -> Any:
+    return reduce(add, results)

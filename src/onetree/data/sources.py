@@ -1,0 +1,129 @@
+"""Tables that are never whole in memory: files, and Dask DataFrames. Work runs on one batch of rows at a time."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, Any
+
+from onetree import progress
+from onetree.errors import OneTreeError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from onetree.data.schema import Column, Schema
+
+# Takes a batch and the number of rows before it. On a cluster it is pickled, and sent once to each worker.
+Work = Callable[["pd.DataFrame", int], Any]
+EXAMPLE_ROWS = 10_000
+
+
+def is_dask(X: Any) -> bool:
+    dask = sys.modules.get("dask.dataframe")
+    return dask is not None and isinstance(X, getattr(dask, "DataFrame", ()))
+
+
+def is_source(X: Any) -> bool:
+    return isinstance(X, (str, os.PathLike, Files)) or is_dask(X)
+
+
+def column_names(**options: Any) -> list[str]:
+    """The columns that options such as `y` name. An array could not be lined up with a table that is streamed."""
+    for option, value in options.items():
+        if value is not None and not isinstance(value, str):
+            raise OneTreeError(f"For a file or a Dask DataFrame, give {option} as the name of a column.")
+    return [name for name in options.values() if name is not None]
+
+
+def open_source(
+    X: Any,
+    schema: Schema | Sequence[Column | str] | None = None,
+    also: Sequence[Column | str] = (),
+    keep: Collection[str] | None = None,
+) -> Files | Partitions:
+    """The other arguments say how files are read, as in `read_batches`. A Dask DataFrame has its types already."""
+    if isinstance(X, Files):
+        return X
+    return Partitions(X) if is_dask(X) else Files(X, schema, also, keep)
+
+
+@dataclass(frozen=True)
+class Files:
+    """A file, a folder of Parquet files or a glob. It is always read here, so a cluster needs no shared disk."""
+
+    path: str | os.PathLike[str]
+    schema: Schema | Sequence[Column | str] | None = None
+    also: Sequence[Column | str] = ()
+    keep: Collection[str] | None = None
+
+    def example(self) -> pd.DataFrame:
+        """The first rows."""
+        return next(self._read()).iloc[:EXAMPLE_ROWS]
+
+    def map(self, work: Work, stage: str, is_light: bool = False) -> Iterator[Any]:
+        """The result for each batch, in order. Light work is not worth sending to a cluster."""
+        from onetree.data import cluster
+
+        batches, client = self._batches(stage), None if is_light else cluster.chosen()
+        if client is None:
+            yield from (work(*batch) for batch in batches)
+        else:
+            from onetree.data.workers import Workers
+
+            with Workers(client, work) as workers:
+                yield from workers.map(batches)
+
+    def total(self, work: Work, stage: str, is_light: bool = False, numbered: bool = False) -> Any:
+        """The sum of the results."""
+        return reduce(add, self.map(work, stage, is_light))
+
+    def _read(self) -> Iterator[pd.DataFrame]:
+        from onetree.data.files import read_batches
+
+        return read_batches(self.path, self.schema, also=self.also, keep=self.keep)
+
+    def _batches(self, stage: str) -> Iterator[tuple[pd.DataFrame, int]]:
+        start, count = 0, None
+        for frame in self._read():
+            yield frame, start
+            count = count if start else self._stated_rows()
+            start += len(frame)
+            progress.tell(stage if count else f"{stage}: {start:,} rows", start / count if count else None)
+
+    def _stated_rows(self) -> int | None:
+        import pyarrow.parquet as pq
+
+        from onetree.data.files.reading import find_files, format_of
+
+        paths = find_files(self.path)
+        return sum(pq.read_metadata(path).num_rows for path in paths) if format_of(paths[0]) == "parquet" else None
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    """A Dask DataFrame. Work goes to the rows: on the current client's workers, or else on Dask's local threads."""
+
+    frame: Any
+
+    def example(self) -> pd.DataFrame:
+        for number in range(self.frame.npartitions):
+            rows = self.frame.partitions[number].map_partitions(_head, meta=self.frame, enforce_metadata=False)
+            if len(rows := rows.compute()):
+                break
+        return rows
+
+    def total(self, work: Work, stage: str, is_light: bool = False, numbered: bool = False) -> Any:
+        """The sum of the results. Unless `numbered`, which costs a pass, each partition is said to start at row 0."""
+        from onetree.data import cluster
+
+        progress.tell(stage)
+        return cluster.add_partitions(self.frame, work, numbered)
+
+
+def _head(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition.iloc[:EXAMPLE_ROWS]
