@@ -1,25 +1,32 @@
-"""The list of commands, and the one place where a fault becomes a message and an exit code."""
+"""The list of commands."""
 
-import os
-import signal
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated, NoReturn
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from onetree.errors import OneTreeError
+from onetree.cli import faults
 from onetree.version import __version__
 
 MODULES = ("demo", "distill", "fit", "audit", "predict", "show", "export", "report", "exact")
-BAD_INPUT = 2  # 1 is for a check that ran and failed
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        # Outside this call, Typer would give Ctrl-C no message and a closed pipe the code of a failed check.
+        with faults.reported():
+            return super().invoke(ctx)
 
 
 def make_app() -> typer.Typer:
     # Plain help: Rich takes longer to import than all the rest.
     app = typer.Typer(
+        cls=_Commands,
         add_completion=False,
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -47,18 +54,7 @@ def _options(
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit."""
-    try:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as in the files that we write, whatever the locale
+    with faults.reported():
         make_app()(args, prog_name="onetree")
-    except OneTreeError as error:
-        _fail(str(error))
-    except MemoryError:
-        _fail("There is not enough memory for this job.")
-    except OSError as error:
-        _fail(f"{os.strerror(error.errno) if error.errno else error}.")
-    except KeyboardInterrupt:
-        _fail("Stopped.", 128 + signal.SIGINT)
-
-
-def _fail(message: str, code: int = BAD_INPUT) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
-    sys.exit(code)

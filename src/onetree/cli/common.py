@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -69,10 +69,24 @@ def leaf_limit(text: str | None) -> dict[str, int | None]:
     return {"max_leaves": None if text.lower() == "none" else int(text)}
 
 
+def column_list(values: list[str] | None, data: str) -> list[str]:
+    """Columns from a flag that may be repeated or list them with commas. A name with a comma in it stays whole."""
+    if not any("," in value for value in values or ()):
+        return values or []
+    from onetree.data.sources import Files
+
+    names = set(Files(data, ()).example().columns)
+    return [name.strip() for value in values or () for name in ([value] if value in names else value.split(","))]
+
+
+def tree_path(path: Path) -> Path:
+    return path / "tree.json" if path.is_dir() else path
+
+
 def open_tree(path: Path) -> Tree:
     from onetree.tree import load
 
-    return load(path / "tree.json" if path.is_dir() else path)
+    return load(tree_path(path))
 
 
 def open_model(path: Path, trust_pickle: bool) -> Any:
@@ -106,6 +120,13 @@ def progress() -> AbstractContextManager[None]:
     from onetree.cli.bars import showing
 
     return showing()
+
+
+def cluster(scheduler: str | None) -> AbstractContextManager[Any]:
+    """Work on the Dask cluster at this address, if one is given. The block gets its client, or None."""
+    from onetree.data.cluster import on_cluster
+
+    return nullcontext() if scheduler is None else on_cluster(scheduler)
 
 
 def check_file(out: Path | None, force: bool, inputs: Iterable[str | Path] = ()) -> None:
@@ -183,6 +204,11 @@ def _move_files(staging: Path, folder: Path) -> None:
         if (folder / path.name).exists():
             shutil.copymode(folder / path.name, path)
         path.replace(folder / path.name)
+
+
+def print_results(tree: Tree, folder: Path) -> None:
+    print(tree if tree.audit_record is None else f"{tree}\n\n{tree.audit}", flush=True)
+    note(f"\nWrote tree.json, audit.json and report.html to {folder}")
 
 
 def save_results(folder: Path, tree: Tree, report: Report) -> None:

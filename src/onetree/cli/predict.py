@@ -1,0 +1,41 @@
+"""`onetree predict`."""
+
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from onetree.cli import common
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(predict)
+
+
+def predict(
+    tree_file: common.TreeFile,
+    data: common.DataFile,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as a key. May be repeated.")
+    ] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", "--proba", help="Add a column per class.")] = False,
+    leaf: Annotated[bool, typer.Option("--leaf", help="Add the number of the row's leaf.")] = False,
+    reasons: Annotated[int, typer.Option(metavar="N", help="Add the N conditions that moved the score most.")] = 0,
+    out: common.OutFile = None,
+    force: common.Force = False,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Give the tree's answer for every row of DATA, in order."""
+    from onetree.data.files import write_delimited
+    from onetree.tree import bulk
+
+    common.check_file(out, force, inputs=[common.tree_path(tree_file), data])
+    tree, keep = common.open_tree(tree_file), common.column_list(keep, data)
+    # A bar would be drawn over the rows.
+    with common.cluster(scheduler), nullcontext() if out is None and sys.stdout.isatty() else common.progress():
+        if out is None:
+            write_delimited(bulk.Predictions(tree, keep, probabilities, leaf, reasons).batches(data), sys.stdout.buffer)
+            return
+        bulk.predict(tree, data, out, keep=keep, probabilities=probabilities, leaf=leaf, reasons=reasons)
+    common.note(f"Wrote {out}")
