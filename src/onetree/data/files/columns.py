@@ -50,7 +50,7 @@ def number_style(cells: Cells) -> Callable[[], values.Numbers]:
                 found.add(values.decimal_mark(texts))
     found.discard(None)
     usual = found.pop() if len(found) == 1 else "." if cells.separator == "," else None
-    return lambda: values.Numbers(usual, has_own_numbers=cells.separator is None)
+    return lambda: values.Numbers(usual, cells.separator)
 
 
 def as_given(array: pa.Array) -> Any:
@@ -133,7 +133,7 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _numbers(array: pa.Array, parser: values.Numbers) -> np.ndarray:
-    if parser.is_plain:
+    if parser.is_plain or not pc.any(pc.match_substring(array, ".")).as_py():
         try:
             filled = pc.if_else(pc.is_in(array, _EMPTY), None, array)
             return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -154,6 +154,17 @@ def _distinct(parse: Callable[[Sequence[Any]], Any], dtype: Any) -> Convert:
         return pd.Series(table[coded.indices.fill_null(-1).to_numpy()], dtype=dtype)
 
     return converter
+
+
+def from_text(name: str, column: pd.Series, advice: str) -> pd.Series:
+    """A frame's column of text as numbers or dates, if that is what it holds. Any other text is left as it is."""
+    array = flat(pa.array(column, pa.large_string(), from_pandas=True))
+    if kind_of(array)[0] not in ("number", "date"):
+        return column
+    cells = Cells(pa.table({name: array}), np.arange(len(array)) + 1, ",")
+    return narrow(pd.Series(convert(cells, name, for_text(array, number_style(cells)()), advice))).set_axis(
+        column.index
+    )
 
 
 def narrow(column: pd.Series) -> pd.Series:

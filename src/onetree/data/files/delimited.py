@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -22,7 +21,6 @@ from onetree.errors import LimitError, OneTreeError
 BLOCK = 4 << 20  # characters parsed at a time, and the limit on one row
 # What else spreadsheets and databases save. Left to choose among a hundred, the detector picks oddities.
 ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-_DECIMAL_COMMA = re.compile(r"(?<=[;\t|])-?[\d.]+,\d+(?=[;\t|]|$)|^-?[\d.]+,\d+(?=[;\t|])")
 
 
 def open_text(path: Path) -> IO[str]:
@@ -85,22 +83,17 @@ def _blocks(file: IO[str]) -> Iterator[str]:
 def _separator(text: str) -> str:
     if stated := re.match(r'"?sep=([^\w\n"])"?\n', text, re.IGNORECASE):
         return stated[1]
-    import duckdb
-
-    # The sniffer is shown the outline alone: quoted text and decimal commas mislead it. It counts the cells
-    # of the first line, so the lines go last to first, without those that may be a footer.
-    start = re.sub(r'"[^"]*"', "x", text).split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    lines = [_DECIMAL_COMMA.sub("0", line) for line in start if line.strip(" ,;|\t")]
-    if not lines:
-        raise OneTreeError("The file is empty.")
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
-        sample = Path(folder, "sample.csv")
-        sample.write_text("\n".join(reversed(lines[: len(lines) * 3 // 4 + 1])) + "\n", encoding="utf-8")
-        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar=true, ignore_errors=true, quote='', comment='')"
-        try:
-            return database.execute(query, [str(sample)]).fetchall()[0][0]
-        except duckdb.Error:
-            raise OneTreeError("The file is not a table with commas, semicolons, tabs or bars between cells.") from None
+    # The sniffer is shown the outline of the middle rows: quoted text, a title or a footer would mislead it.
+    outline = re.sub(r'"[^"]*"', "x", text).split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = [re.sub(r"[^,;|\t]+", "x", line[:2000]) for line in outline if re.search(r"[,;|\t]", line)]
+    if len(lines) <= sum(map(bool, outline)) / 2:
+        return ","
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]  # commas are also found inside cells
+    try:
+        return sniffer.sniff("\n".join(lines[len(lines) // 3 :][:40]), ",;|\t").delimiter
+    except csv.Error:  # rows of uneven length, which the parser will name
+        return max(sniffer.preferred, key=lambda mark: sum(mark in line for line in lines))
 
 
 def _regular(block: str, header: Header, separator: str) -> pa.Table | None:

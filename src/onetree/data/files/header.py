@@ -16,6 +16,7 @@ from onetree.errors import OneTreeError
 
 HEAD_ROWS = 200  # the header is looked for among these
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|totale|totaal|итого|合计|合計")
+_UNIT = re.compile(r"-+|\(\D+\)|\[\D+\]")  # a row of these below the names belongs to the header
 Row = Sequence[str]
 
 
@@ -75,7 +76,8 @@ def find_header(head: Sequence[Row], known: Collection[str]) -> Header:
         for place, (raw, name) in enumerate(zip(head[at], rows[at], strict=True))
     ]
     check_names([name for name in names if name])
-    return Header(at + 1, names)
+    units = [cell for cell in rows[at + 1] if cell] if below else []
+    return Header(at + 1 + bool(len(below) > 1 and len(units) > 1 and all(map(_UNIT.fullmatch, units))), names)
 
 
 def _by_shape(rows: Sequence[Row], width: int) -> int:

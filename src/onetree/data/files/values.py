@@ -50,6 +50,9 @@ def word_key(text: str) -> str:
 
 
 def _without_unit(text: str) -> tuple[str, str]:
+    """The digits with their sign in front, and the currency or per cent sign."""
+    if text[-1:] in ")-" and (owed := re.fullmatch(r"\((.+)\)|(.+)-", text)):
+        text = "-" + (owed[1] or owed[2])
     found = _UNIT.search(text)
     return (_UNIT.sub(r"\1", text, count=1), found[2] or found[3]) if found else (text, "")
 
@@ -71,16 +74,19 @@ def is_date(text: str) -> bool:
 
 
 class Numbers:
-    def __init__(self, usual_mark: str | None, has_own_numbers: bool) -> None:
+    def __init__(self, usual_mark: str | None, separator: str | None) -> None:
         self._usual = usual_mark  # in the rest of the file
-        self._has_own_numbers = has_own_numbers  # a workbook's or JSON's 1.234 is never a thousand
+        self._separator = separator
         self._mark: str | None = None
         self._unit = ""
 
     @property
     def is_plain(self) -> bool:
         """Whether a text such as 1.234 means here what it means to a program."""
-        return self._has_own_numbers or (self._mark or self._usual) != ","
+        if self._separator is None:  # a workbook or JSON
+            return self._mark != ","
+        # Semicolons are the custom where points may part the thousands.
+        return (self._mark or self._usual or ("," if self._separator == ";" else ".")) == "."
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         texts = [fold(text) for text in texts]
@@ -91,9 +97,12 @@ class Numbers:
         if text in ("true", "false"):
             return float(text == "true")
         possible, (digits, unit) = marks(text), _without_unit(text)
-        mark = "." if self._has_own_numbers and re.fullmatch(PLAIN_NUMBER, text[:400]) else self._mark or self._usual
-        if mark is None and "," in text and possible:
-            raise OddCell(place, "may have a decimal comma or a thousands comma. Save it without thousands separators")
+        mark = self._mark or self._usual
+        if self._separator is None and re.fullmatch(PLAIN_NUMBER, text[:400]):
+            mark = None if self._mark == "," and possible == ".," else "."
+        if mark is None and possible == ".," and ("," in text or ("." in text and not self.is_plain)):
+            fix = "Save the file without thousands separators, and decimals with other than three places"
+            raise OddCell(place, f"may have a decimal mark or a thousands separator. {fix}")
         self._unit = self._unit or unit
         if (mark or ".") not in possible or unit not in ("", self._unit):
             raise OddCell(place, "is not a number like the others. Correct it, or leave the cell empty")
