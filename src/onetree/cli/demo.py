@@ -32,7 +32,7 @@ def demo(out: common.OutFolder = None, force: common.Force = False) -> None:
         with common.filling(folder) as staging:
             common.save_results(staging, tree, report)
     print(
-        f"A random forest of {len(forest.estimators_)} trees was trained on {len(X)} rows of the Wisconsin breast cancer table"
+        f"A random forest of {len(forest.estimators_)} trees was trained on {len(X)} rows of the Wisconsin breast"
     )
-    print("(Wolberg, Street and Mangasarian). Here it is as one tree.\n")
+    print("cancer table (Wolberg, Street and Mangasarian). Here it is as one tree.\n")
     common.print_results(tree, folder)

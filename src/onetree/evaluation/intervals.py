@@ -69,4 +69,6 @@ def r_squared(sums: Sequence[float], tiny: float) -> Estimate:
     # The largest errors carry the sum, so their number sets the degrees of freedom.
     freedom = max(1.0, min(rows - 1, rows / peak))
     reach = min(float(stdtrit(freedom, 0.975)) * math.sqrt(spread / max(rows - 2, 1.0)), 5.0)
-    return Estimate(1 - ratio, (1 - max(ratio * math.exp(reach), unseen), 1 - ratio * math.exp(-reach)))
+    # A sample tends to miss the rare large errors, so the low end allows for a few more of them.
+    worst = ratio * math.exp(reach) * (1 + Z * Z * peak / rows)
+    return Estimate(1 - ratio, (1 - max(worst, unseen), 1 - ratio * math.exp(-reach)))
