@@ -163,7 +163,7 @@ def _categories(own: Condition, other: Condition) -> str:
         text = f"the other {len(names):,}"
     else:
         text = f"{', '.join(names[:listed])} and {len(names) - listed:,} more"
-    return text + UNSEEN_MARK * own.unseen
+    return text + f" {UNSEEN_MARK}" * own.unseen
 
 
 def footnotes(tree: Tree, cards: list[Card]) -> list[str]:

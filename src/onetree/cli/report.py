@@ -1,0 +1,60 @@
+"""`onetree report`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from onetree.cli import common
+from onetree.errors import OneTreeError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    tree_file: common.TreeFile,
+    model_file: Annotated[
+        Path | None, typer.Argument(metavar="[MODEL]", help="The saved model, to compare the tree with.")
+    ] = None,
+    data: Annotated[
+        str | None, typer.Argument(metavar="[DATA]", help="New rows to audit on. Default: show the tree's own audit.")
+    ] = None,
+    target: common.Target = None,
+    by: common.By = None,
+    sample_weight: common.SampleWeight = None,
+    fit_rows: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The rows that the tree was fitted on, for the distributions at its splits."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Refit under this many other seeds, and compare.")] = 0,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    force: common.Force = False,
+    trust_pickle: common.TrustPickle = False,
+    n_jobs: common.Jobs = None,
+) -> None:
+    """Write one offline HTML page on a tree."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise OneTreeError(f"A report is an HTML page, so --out must end in .html, not be {out}.")
+    if data is None and (target, by, sample_weight) != (None, None, None):
+        raise OneTreeError("--target, --by and --sample-weight name columns of DATA. Give MODEL and DATA too.")
+    if model_file is not None and data is None and fit_rows is None:
+        raise OneTreeError("MODEL needs rows to be asked about: give DATA or --fit-rows too.")
+    common.check_file(out, force, [path for path in (tree_file, model_file, data, fit_rows) if path])
+    from onetree.data.files import read_table
+    from onetree.data.schema import Column
+    from onetree.report import make_report
+
+    tree = common.open_tree(tree_file)
+    with common.progress():
+        model = None if model_file is None else common.open_model(model_file, trust_pickle)
+        columns = list(tree.schema) if model is not None else [tree.schema[j] for j in tree.router.used]
+        labels = Column(target or "", "category" if tree.classes else "number", tree.classes or ())
+        also: list[Any] = [labels] * (target is not None) + [name for name in (by, sample_weight) if name is not None]
+        X = None if data is None else read_table(data, columns, also=also, keep=())
+        fitted = None if fit_rows is None else read_table(fit_rows, columns, keep=())
+        options: dict[str, Any] = {"by": by, "sample_weight": sample_weight, "seeds": seeds, "n_jobs": n_jobs}
+        page = make_report(tree, model, X, target, fit_rows=fitted, title=title, **options)
+    common.emit(page.html, out)

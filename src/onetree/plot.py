@@ -1,0 +1,245 @@
+"""matplotlib figures. Each function draws on the axes that it is given, or on new ones, and returns them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from onetree.errors import OneTreeError, check_count
+from onetree.evaluation.auditing import audit, teacher_for
+from onetree.evaluation.summary import Audit
+from onetree.export.pictures import canvas
+from onetree.export.pictures.lettering import name, wrap
+from onetree.export.pictures.scene import DRAWN_LEAVES, make_scene
+from onetree.report import importance as importances
+from onetree.report import surfaces
+from onetree.report.agreement import confusion_counts
+from onetree.report.blocks import MODEL, TREE
+from onetree.report.members import as_tree, renamed
+from onetree.report.page import frontier_chart
+from onetree.report.sample import Sample
+from onetree.report.study_summary import LearningCurve, StudySummary
+from onetree.tree import Tree
+
+__all__ = ["confusion", "frontier", "importance", "learning_curves", "surface", "tree"]
+
+LARGEST_FIGURE = 60  # inches
+
+
+def tree(
+    tree: Any,
+    *,
+    ax: Axes | None = None,
+    member: int | None = None,
+    X: Any = None,
+    feature_names: Sequence[str] | None = None,
+    class_names: Sequence[Any] | None = None,
+    max_leaves: int | None = DRAWN_LEAVES,
+    max_depth: int | None = None,
+    impurity: str | None = None,
+) -> Axes:
+    """A `Tree`, a scikit-learn tree, or tree number `member` of an ensemble. X lends names and categories to it."""
+    shown = renamed(as_tree(tree, member, X), feature_names, class_names)
+    scene = make_scene(shown, max_leaves, max_depth, impurity)
+    if ax is None:
+        size = np.array([scene.width, scene.height]) / canvas.PIXELS_PER_INCH
+        ax = plt.figure(figsize=tuple(size * min(1, LARGEST_FIGURE / size.max()))).add_axes((0, 0, 1, 1))
+    canvas.paint(scene, ax)
+    return ax
+
+
+def frontier(tree: Tree, *, ax: Axes | None = None) -> Axes:
+    """Fidelity at each size to which the tree can be pruned."""
+    chart = frontier_chart(_own(tree))
+    if chart is None:
+        raise OneTreeError("This tree has no frontier. distill measures one for a tree of two leaves or more.")
+    (ax,) = _axes(ax, 1, (6, 4))
+    ax.plot(chart.series[0].x, chart.series[0].y, "o-", color=MODEL, markersize=4)
+    rows = tree.origin.get("frontier_rows")
+    ax.set(
+        xscale="log", xlabel=chart.x.title, ylabel=chart.y.title, title=chart.title + f", on {rows} rows" * bool(rows)
+    )
+    ax.set_xticks([value for value, _ in chart.x.ticks], [text for _, text in chart.x.ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+    if tree.classes:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def confusion(tree: Tree, model: Any = None, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
+    """The tree against the model or, with true labels, each of them against those, on two axes.
+
+    Without `model` and X, this draws the tree's own audit.
+    """
+    from sklearn.metrics import ConfusionMatrixDisplay
+
+    if _own(tree).classes is None:
+        raise OneTreeError("A regression tree has no confusion matrix.")
+    found: Audit | None = tree.audit if model is None and X is None and y is None else None
+    if model is not None and X is not None:
+        found = audit(tree, model, X, y)
+    if found is None:
+        raise OneTreeError("A confusion matrix needs the tree's own audit, or else the model and new rows.")
+    matrices = [("Model", "Tree", found.confusion)]
+    if found.truth is not None:
+        matrices = [("True", "Model", found.truth.model.confusion), ("True", "Tree", found.truth.tree.confusion)]
+    side = min(LARGEST_FIGURE / 2, max(4, 0.36 * len(found.per_class)))
+    axes = _axes(ax, len(matrices), (side, side))
+    for one, (down, across, matrix) in zip(axes, matrices, strict=True):
+        counts, names = confusion_counts(tree, matrix)
+        labels = [wrap(text, 150, 12, 1)[0] for text in names]
+        ConfusionMatrixDisplay(counts, display_labels=labels).plot(
+            ax=one,
+            cmap="Blues",
+            colorbar=False,
+            include_values=len(names) <= 30,
+            values_format=",.0f" if counts.max() >= 100 else ".3g",
+            xticks_rotation="vertical" if max(map(len, labels)) * len(labels) > 9 * side else "horizontal",
+            text_kw={"fontsize": 10 if len(names) <= 8 else 7},
+        )
+        one.set(xlabel=f"{across}'s class", ylabel="True class" if down == "True" else "Model's class")
+        one.set_title(f"{across} against the {'truth' if down == 'True' else 'model'}")
+    return _finish(axes)
+
+
+def importance(tree: Tree, model: Any = None, X: Any = None, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The columns that matter most: to both, by shuffling X's, or without a model, to the tree's own tests."""
+    check_count("top", top)
+    if model is not None and X is None:
+        raise OneTreeError("The model needs rows to be asked about: give X, or leave the model out.")
+    found = importances.importance(_own(tree), None if model is None else Sample(tree, teacher_for(tree, model, X), X))
+    places = np.arange(min(top, len(found.names)))
+    (ax,) = _axes(ax, 1, (7, 1.4 + 0.35 * len(places)))
+    if found.model is None:
+        ax.barh(places, found.tree[:top], color=TREE)
+    else:
+        ax.barh(places - 0.2, found.model[:top], 0.4, color=MODEL, label="Model")
+        ax.barh(places + 0.2, found.tree[:top], 0.4, color=TREE, label="Tree")
+        ax.legend(loc="lower right")
+    ax.set_yticks(places, [wrap(name(column), 280, 12, 1)[0] for column in found.names[:top]])
+    ax.yaxis.set_inverted(True)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(
+        title="Importance", xlabel="Share of the whole" if found.model is None else "Share of the effect of shuffling"
+    )
+    return _finish([ax])
+
+
+def learning_curves(source: Any, X: Any = None, y: Any = None, *, ax: Any = None, **options: Any) -> Any:
+    """Training and validation scores by number of rows: a study's, or those of an estimator cross-validated on X, y.
+
+    `options` go to scikit-learn's `learning_curve`, which fits copies and leaves the estimator as it is.
+    """
+    from sklearn.model_selection import LearningCurveDisplay, learning_curve
+
+    study = getattr(source, "summary", source)
+    if isinstance(study, StudySummary):
+        curves, metric = list(study.curves), study.metric
+        if not curves:
+            raise OneTreeError("This study has no learning curves.")
+    elif hasattr(source, "fit") and X is not None and y is not None:
+        rows, training, validation = learning_curve(source, X, y, **{"shuffle": True, "random_state": 0} | options)[:3]
+        curves, metric = [LearningCurve(type(source).__name__, rows, training, validation)], options.get("scoring")
+    else:
+        raise OneTreeError("learning_curves takes a study, or else a scikit-learn estimator with X and y.")
+    axes = _axes(ax, len(curves), (5, 3.8))
+    for one, curve in zip(axes, curves, strict=True):
+        train, test = (np.reshape(scores, (len(curve.rows), -1)) for scores in (curve.training, curve.validation))
+        display = LearningCurveDisplay(train_sizes=np.asarray(curve.rows), train_scores=train, test_scores=test)
+        display.plot(one, score_name=metric if isinstance(metric, str) else "Score", line_kw={"marker": "o"})
+        display.lines_[0].set_linestyle("--")
+        one.legend(display.lines_, ["Training rows", "Validation rows"])
+        one.set(title=curve.name, xlabel="Training rows")
+    return _finish(axes)
+
+
+def surface(
+    tree: Any,
+    model: Any = None,
+    X: Any = None,
+    features: tuple[str | int, str | int] | None = None,
+    *,
+    member: int | None = None,
+    resolution: int = 120,
+    ax: Any = None,
+) -> Any:
+    """Answers over two columns, the others held at typical values of X. With a model, on two axes, hatched where
+    the two differ. `tree` is as in `plot.tree`. By default the columns are the two that matter most to it."""
+    check_count("resolution", resolution, 2)
+    if X is None:
+        raise OneTreeError("A surface needs rows, X, for the range of each column.")
+    shown = as_tree(tree, member, X, owner=model)
+    teacher = None if model is None else teacher_for(shown, model, X)
+    if teacher is not None and teacher.classes is not None and shown.classes is None:
+        raise OneTreeError("This tree gives values and the model gives classes, so draw the tree without the model.")
+    sample = Sample(shown, teacher, X, every_column=True)
+    if features is None:
+        ranked = importances.importance(shown, None).names
+        ranked += [column for column in shown.schema.names if column not in ranked]
+        features = next(iter(surfaces.leading_pairs(sample, ranked, 1)), None)
+    if features is None:
+        raise OneTreeError("A surface needs two columns whose values vary.")
+    found = surfaces.surface(sample, features, resolution)
+    axes = _axes(ax, len(found.panels), (5.4, 4.4))
+    for one, panel in zip(axes, found.panels, strict=True):
+        _paint_surface(one, found, panel)
+    handles = [Patch(color=colour, label=wrap(text, 180, 12, 1)[0]) for colour, text in found.legend]
+    if teacher is not None:
+        handles.append(Patch(fill=False, hatch="////", label=found.difference))
+    axes[-1].legend(
+        handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(handles) // 16
+    )
+    return _finish(axes)
+
+
+def _paint_surface(ax: Axes, found: surfaces.Surface, panel: str) -> None:
+    shades, cells = np.unique(found.shades(panel), return_inverse=True)
+    pixels = np.array([to_rgb(found.colour(shade)) for shade in shades])[cells.reshape(found.differs.shape)]
+    height, width = found.differs.shape
+    ax.imshow(pixels, origin="lower", extent=(0, width, 0, height), aspect="auto", interpolation="nearest")
+    runs = ((x, height - y, x + length) for x, y, length in found.runs(found.differs))
+    strips = [[(start, top), (end, top), (end, top - 1), (start, top - 1)] for start, top, end in runs]
+    ax.add_collection(PolyCollection(strips, facecolor=(1, 1, 1, 0.3), edgecolor="black", linewidth=0, hatch="////"))
+    slant = {"rotation": 35, "ha": "right"} if found.x.is_crowded else {}
+    ax.set_xticks([place for place, _ in found.x.ticks], [text for _, text in found.x.ticks], **slant)
+    ax.set_yticks([place for place, _ in found.y.ticks], [text for _, text in found.y.ticks])
+    across, up = ("\n".join(wrap(side.name, 300, 12, 2)) for side in (found.x, found.y))
+    ax.set(title=panel, xlabel=across, ylabel=up, xlim=(0, width), ylim=(0, height))
+
+
+def _own(tree: Any) -> Tree:
+    if not isinstance(tree, Tree):
+        raise OneTreeError(f"This plot takes a Tree, not {type(tree).__name__}. Make one with onetree.distill.")
+    return tree
+
+
+def _axes(ax: Any, count: int, size: tuple[float, float]) -> list[Axes]:
+    if ax is None:
+        return list(
+            plt.subplots(1, count, figsize=(size[0] * count, size[1]), layout="constrained", squeeze=False)[1][0]
+        )
+    axes = list(np.ravel(ax))
+    if len(axes) != count:
+        raise OneTreeError(
+            f"This plot has {count} panel{'s' * (count > 1)}, so ax must be as many axes, not {len(axes)}."
+        )
+    return axes
+
+
+def _finish(axes: list[Axes]) -> Any:
+    """Keep the user's names as plain text, in fonts that have their characters. Gives one axes, or an array."""
+    texts = [text for ax in axes for text in ax.findobj(Text)]
+    families = canvas.families("".join(text.get_text() for text in texts))
+    for text in texts:
+        text.set(family=families, parse_math=False, usetex=False)
+    return axes[0] if len(axes) == 1 else np.array(axes)

@@ -1,0 +1,108 @@
+"""A bounded, repeatable sample of the user's rows, from which the summaries are taken."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from onetree.data import frames
+from onetree.data.schema import UNSEEN
+from onetree.errors import OneTreeError
+from onetree.tree import Tree
+
+if TYPE_CHECKING:
+    from onetree.teachers import Teacher
+
+MOST_ROWS, MOST_CELLS = 10_000, 20_000_000
+FEWEST = 5  # no bar, point or starting value on the page stands for fewer rows than this
+
+
+def answers_at(tree: Tree, nodes: np.ndarray) -> np.ndarray:
+    """The class position, or the value."""
+    return tree.answers[nodes] if tree.nodes.label is None else tree.nodes.label[nodes]
+
+
+def answers_of(said: Any) -> np.ndarray:
+    """The same from a teacher's `Answers`."""
+    return said.scores[:, 0] if said.labels is None else said.labels
+
+
+class Sample:
+    def __init__(self, tree: Tree, teacher: Teacher | None, X: Any, every_column: bool = False) -> None:
+        self.tree, self.teacher = tree, teacher
+        table = frames.as_table(X)
+        self.total = table.shape[0]
+        if not self.total:
+            raise OneTreeError("The table has no rows.")
+        size = min(self.total, MOST_ROWS, MOST_CELLS // len(tree.schema))
+        self.picked = np.sort(np.random.default_rng(0).choice(self.total, size, replace=False))
+        self._rows = frames.take(table, self.picked)
+        # Without a model, only the columns that the tree tests need be there.
+        wanted = tree.router.used if teacher is None and not every_column else list(range(len(tree.schema)))
+        self.matrix = np.full((size, len(tree.schema)), np.nan, order="F")
+        for j, values in zip(wanted, frames.encode_columns(tree.schema, self._rows, wanted), strict=True):
+            self.matrix[:, j] = values
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        return self.tree.router.route_matrix(self.matrix)
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        """The model's where there is one, and otherwise the tree's."""
+        return answers_at(self.tree, self.ends) if self.teacher is None else answers_of(self.teacher.ask(self._rows))
+
+    def known(self, j: int) -> np.ndarray:
+        """A column's values, sorted, without the missing, infinite and unseen ones."""
+        values = self.matrix[:, j]
+        is_category = self.tree.schema[j].kind == "category"
+        return np.sort(values[np.isfinite(values) & ((values != UNSEEN) | (not is_category))])
+
+    def typical(self, j: int) -> float:
+        """The commonest category, or the middle of the column in round figures."""
+        values, kind = self.known(j), self.tree.schema[j].kind
+        if not len(values):
+            return np.nan
+        if kind == "category":
+            return float(np.bincount(values.astype(int)).argmax())
+        low, middle, high = np.quantile(values, (0.25, 0.5, 0.75), method="lower").tolist()
+        if kind == "date":
+            return middle // 86400 * 86400
+        if np.count_nonzero(values == middle) >= FEWEST:
+            return float(f"{middle:.7g}") if np.float32(middle) == middle != round(middle) else middle
+        places = 1 - int(np.floor(np.log10(high - low or abs(middle) or 1) + 0.5))
+        return round(middle, min(places, 0) if is_whole(values) else places)
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return bool((values == np.round(values)).all())
+
+
+def usual_range(values: np.ndarray) -> tuple[float, float]:
+    """The ends of sorted values, once the extremes, which could single out a row, are left out."""
+    cut = min(max(FEWEST - 1, len(values) // 100), (len(values) - 1) // 4)
+    return float(values[cut]), float(values[-1 - cut])
+
+
+@dataclass(frozen=True)
+class Groups:
+    """One quantity against another, over groups of rows that are alike in the first."""
+
+    x: list[float]
+    mean: list[float]
+    spread: list[float]
+
+
+def grouped(x: np.ndarray, y: np.ndarray) -> Groups | None:
+    order = np.argsort(x, kind="stable")
+    order = order[np.isfinite(x[order])]
+    if len(order) < 4 * FEWEST:
+        return None
+    parts = np.array_split(order, min(15, len(order) // (2 * FEWEST)))
+    return Groups(*([float(take(v[part])) for part in parts] for take, v in ((np.mean, x), (np.mean, y), (np.std, y))))

@@ -1,0 +1,153 @@
+"""What model and tree answer over a grid of two columns, with the other columns held at typical values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import ClassVar
+
+import numpy as np
+
+from onetree.errors import OneTreeError
+from onetree.export.pictures import colours
+from onetree.export.pictures.lettering import name, number, percent, width, wrap
+from onetree.report.charts import linear, round_step
+from onetree.report.sample import Sample, answers_at, answers_of, is_whole, usual_range
+
+MOST_CATEGORIES = 10
+FAR = 0.1  # values disagree where they differ by this share of the range shown
+
+
+@dataclass(frozen=True)
+class Side:
+    """One axis of the grid. Cell i spans i to i + 1."""
+
+    name: str
+    values: np.ndarray  # at the middle of each cell
+    ticks: list[tuple[float, str]]
+
+    @property
+    def room(self) -> int:
+        """Pixels that the widest tick needs."""
+        return round(max((width(text, 12) for _, text in self.ticks), default=0)) + 12
+
+    @property
+    def is_crowded(self) -> bool:
+        return self.room * len(self.ticks) > 320
+
+
+@dataclass(frozen=True)
+class Surface:
+    kind: ClassVar = "surface"
+    wide: ClassVar = True
+    x: Side
+    y: Side
+    panels: dict[str, np.ndarray]  # (y, x) class positions or values, for "Model" and "Tree"
+    classes: list[str] | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.x.name} and {self.y.name}"
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return float(np.min(list(self.panels.values()))), float(np.max(list(self.panels.values())))
+
+    @property
+    def differs(self) -> np.ndarray:
+        gap = np.abs(self.panels.get("Model", self.panels["Tree"]) - self.panels["Tree"])
+        return gap > (0 if self.classes else FAR * (self.range[1] - self.range[0]))
+
+    @property
+    def difference(self) -> str:
+        return "they differ" + ("" if self.classes else f" by over {number(FAR * (self.range[1] - self.range[0]), 2)}")
+
+    @property
+    def note(self) -> str:
+        return (
+            f"Hatched where {self.difference}: {percent(self.differs.mean())} of this grid. The other columns are held "
+            "at typical values, so parts of the grid may hold no real rows."
+        )
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        low, high = self.range
+        if self.classes is None:
+            shares = (0, 0.25, 0.5, 0.75, 1) if high > low else (0,)
+            return [(colours.of_share(share), number(low + share * (high - low), 3)) for share in shares]
+        present = np.unique(list(self.panels.values())).tolist()
+        return [(self.colour(k), self.classes[k] if k >= 0 else "another class") for k in present]
+
+    def colour(self, answer: float) -> str:
+        if self.classes is not None:
+            return colours.of_class(int(answer)) if answer >= 0 else colours.OTHER
+        return colours.of_share(answer)
+
+    def shades(self, panel: str) -> np.ndarray:
+        """What `colour` takes, for each cell."""
+        low, high = self.range
+        return (
+            self.panels[panel] if self.classes else np.round((self.panels[panel] - low) / (high - low or 1) * 24) / 24
+        )
+
+    def paths(self, panel: str) -> Iterator[tuple[str, str]]:
+        """Each colour, with an SVG path over its cells."""
+        shades = self.shades(panel)
+        for shade in np.unique(shades).tolist():
+            yield self.colour(shade), "".join(f"M{x} {y}h{n}v1h-{n}z" for x, y, n in self.runs(shades == shade))
+
+    @staticmethod
+    def runs(cells: np.ndarray) -> Iterator[tuple[int, int, int]]:
+        """The marked cells as x, y from the top, and length."""
+        for y, row in enumerate(cells[::-1]):
+            for start, stop in np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2).tolist():
+                yield start, y, stop - start
+
+
+def leading_pairs(sample: Sample, ranked: list[str], most: int) -> list[tuple[str, str]]:
+    """Pairs of the most important columns, preferring those that make a smooth axis."""
+    schema = sample.tree.schema
+    levels = {column: len(np.unique(sample.known(schema.index(column)))) for column in ranked[:6]}
+    varied = [column for column, count in levels.items() if count > 1]
+    varied.sort(key=lambda column: schema[schema.index(column)].kind == "category" or levels[column] < 4)
+    return list(islice(combinations(varied[:3], 2), most))
+
+
+def surface(sample: Sample, pair: tuple[str | int, str | int], cells: int) -> Surface:
+    tree = sample.tree
+    if isinstance(pair, str) or len(pair) != 2 or tree.schema.index(pair[0]) == tree.schema.index(pair[1]):
+        raise OneTreeError(f"A surface needs two different columns, not {pair!r}.")
+    across, up = map(tree.schema.index, pair)
+    x, y = _side(sample, across, cells), _side(sample, up, cells)
+    grid = np.tile([sample.typical(j) for j in range(len(tree.schema))], (len(x.values) * len(y.values), 1))
+    grid[:, across], grid[:, up] = (part.ravel() for part in np.meshgrid(x.values, y.values))
+    panels = {} if sample.teacher is None else {"Model": answers_of(sample.teacher.ask_matrix(grid))}
+    panels["Tree"] = answers_at(tree, tree.router.route_matrix(grid))
+    panels = {title: answers.reshape(len(y.values), -1) for title, answers in panels.items()}
+    return Surface(x, y, panels, None if tree.classes is None else list(map(name, tree.classes)))
+
+
+def _side(sample: Sample, j: int, cells: int) -> Side:
+    column, values = sample.tree.schema[j], sample.known(j)
+    if not len(values):
+        raise OneTreeError(f"Column {column.name!r} has no values to draw a surface over.")
+    if column.kind == "category":
+        counts = np.bincount(values.astype(int))
+        codes = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(counts))])
+        ticks = [(i + 0.5, wrap(name(column.categories[code]), 110, 12, 1)[0]) for i, code in enumerate(codes)]
+        return Side(name(column.name), codes.astype(float), ticks)
+    low, high = usual_range(values)
+    low, high = (low, high) if high > low else (float(values[0]), float(values[-1]))
+    coarse = round_step((high - low or 1) / 20)  # round ends, so that neither is a row's own value
+    low, high = np.floor(low / coarse) * coarse, np.ceil(high / coarse) * coarse + coarse * (high == low)
+    if is_whole(values) and high - low < cells:
+        grid = np.arange(np.ceil(low), np.floor(high) + 1)
+        low, high = grid[0] - 0.5, grid[-1] + 0.5
+    else:
+        grid = low + (np.arange(cells) + 0.5) * (high - low) / cells
+    marks = [(v, text) for v, text in linear("", (low, high)).ticks if low <= v <= high]
+    if column.kind == "date":
+        marks = [(v, column.show(v)[:10]) for v in (low + (high - low) * share for share in (0.15, 0.5, 0.85))]
+    elif is_whole(values):
+        marks = [(v, text) for v, text in marks if abs(v - round(v)) < 1e-9]
+    ticks = [((v - low) / (high - low) * len(grid), text) for v, text in marks]
+    return Side(name(column.name), np.round(grid) if is_whole(values) else grid, ticks)
