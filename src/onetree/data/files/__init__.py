@@ -1,6 +1,6 @@
 """Tables in files: the one reader and the one writer that every command uses."""
 
-from onetree.data.files.reading import find_files, read_batches, read_table
+from onetree.data.files.reading import find_files, format_of, read_batches, read_names, read_table
 from onetree.data.files.writing import write_batches, write_delimited
 
-__all__ = ["find_files", "read_batches", "read_table", "write_batches", "write_delimited"]
+__all__ = ["find_files", "format_of", "read_batches", "read_names", "read_table", "write_batches", "write_delimited"]

@@ -1,7 +1,6 @@
 """Finding the table in a grid of text: titles above it, empty margins beside it and totals below it."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from onetree.data.files.cells import PLAIN_NUMBER, Cells, check_names, fold, match_names, text_table
+from onetree.data.files.values import tidy
 from onetree.errors import OneTreeError
 
 HEAD_ROWS = 200  # the header is looked for among these
@@ -72,7 +72,7 @@ def find_header(head: Sequence[Row], known: Collection[str]) -> Header:
     used = {place for row in below for place, cell in enumerate(row) if cell}
     names = [
         # A name that the caller knows with its spaces keeps them, in case another differs only by those.
-        raw if raw in known else unicodedata.normalize("NFC", name) or (f"Unnamed: {place}" if place in used else "")
+        raw if raw in known else tidy(name) or (f"Unnamed: {place}" if place in used else "")
         for place, (raw, name) in enumerate(zip(head[at], rows[at], strict=True))
     ]
     check_names([name for name in names if name])

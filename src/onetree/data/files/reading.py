@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 
 from onetree.atomic import StrPath
 from onetree.data.files import columns
-from onetree.data.files.cells import Cells, check_names, match_names
+from onetree.data.files.cells import Cells, check_names, fold, match_names
+from onetree.data.files.values import MISSING, Numbers
 from onetree.data.schema import Column, Schema
 from onetree.errors import OneTreeError, unknown
 
@@ -62,6 +63,12 @@ def read_batches(
     with _naming(source):
         reader = _Reader(source, schema, also, keep, "")
         yield from reader.frames(reader.cells(), is_whole=False)
+
+
+def read_names(source: StrPath, expected: Sequence[str] = ()) -> list[str]:
+    """The names of the columns as the file spells them. Expected names help to find the header."""
+    with _naming(source):
+        return next(_Reader(source, expected, (), None, "").cells()).table.column_names
 
 
 def format_of(path: Path) -> str:
@@ -178,7 +185,7 @@ class _Reader:
         is_open = self._schema is None and ours not in (self._keep or ())
         return self._wanted.get(ours, ours if is_open else None)
 
-    def _converter(self, first: Cells, name: str, numbers: columns.values.Numbers, is_whole: bool) -> columns.Convert:
+    def _converter(self, first: Cells, name: str, numbers: Numbers, is_whole: bool) -> columns.Convert:
         asked, array = self._asked(name), columns.flat(first.table[name])
         if asked is None:
             return columns.as_given
@@ -211,4 +218,4 @@ def _name(column: Column | str) -> str:
 
 
 def _has_values(array: pa.Array) -> bool:
-    return any(columns.fold(text) not in columns.values.MISSING for text in pc.unique(array)[:50].to_pylist())
+    return any(fold(text) not in MISSING for text in pc.unique(array)[:50].to_pylist())

@@ -84,7 +84,7 @@ def _array(column: pd.Series, as_text: bool = False) -> pa.Array:
 def _write_parquet(frames: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    tables = (pa.table({str(name): _array(column) for name, column in frame.items()}) for frame in frames)
+    tables = (pa.table({str(name): _steady(column) for name, column in frame.items()}) for frame in frames)
     first = next(tables)
     # A column of objects that starts with missing values only has shown no type yet.
     schema = pa.schema(
@@ -93,6 +93,13 @@ def _write_parquet(frames: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
     with pq.ParquetWriter(file, schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(schema))
+
+
+def _steady(column: pd.Series) -> pa.Array:
+    """Numbers held as objects are codes, and the next batch may have one that is not a number."""
+    array = _array(column)
+    is_code = column.dtype == object and (pa.types.is_integer(array.type) or pa.types.is_floating(array.type))
+    return array.cast(pa.large_string()) if is_code else array
 
 
 def _values(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
