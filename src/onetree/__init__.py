@@ -24,6 +24,8 @@ _HOMES = {
     "load": "tree",
     "load_model": "teachers",
     "make_report": "report",
+    "on_cluster": "data.cluster",
+    "predict": "tree.bulk",
     "prove": "exact",
     "sensitivity": "exact",
 }
@@ -31,6 +33,7 @@ __all__ = [*_HOMES, "plot"]
 
 if TYPE_CHECKING:
     from onetree import plot as plot
+    from onetree.data.cluster import on_cluster as on_cluster
     from onetree.distillation import distill as distill
     from onetree.errors import LimitError as LimitError
     from onetree.errors import ModelError as ModelError
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
     from onetree.teachers import load_model as load_model
     from onetree.tree import Tree as Tree
     from onetree.tree import load as load
+    from onetree.tree.bulk import predict as predict
 
 
 def __getattr__(name: str) -> Any:

@@ -64,9 +64,14 @@ class Layout:
         codes, distinct = pd.factorize(values)
         numbers = np.array([*map(self.schema[j].encode, distinct.tolist()), np.nan])[codes]
         known = self._column(j, numbers).set_axis(values.index)
-        if j not in self._choices or isinstance(known.dtype, pd.CategoricalDtype) or UNSEEN not in numbers:
+        if j not in self._choices or UNSEEN not in numbers:
             return known
-        return known.astype(object).where(numbers != UNSEEN, values.astype(object)).infer_objects()
+        # The model must be asked about the user's own value, also one that the tree has never seen.
+        mixed = known.astype(object).where(numbers != UNSEEN, values.astype(object))
+        if not isinstance(known.dtype, pd.CategoricalDtype):
+            return mixed.infer_objects()
+        categories = list(dict.fromkeys([*known.dtype.categories, *mixed[numbers == UNSEEN]]))
+        return mixed.astype(pd.CategoricalDtype(categories, known.dtype.ordered))
 
     def _column(self, j: int, numbers: np.ndarray) -> pd.Series:
         dtype, kind = self._dtypes[j], self.schema[j].kind

@@ -12,6 +12,7 @@ import numpy as np
 
 from onetree import atomic
 from onetree.data.schema import Label, Schema
+from onetree.data.sources import is_source
 from onetree.errors import OneTreeError, check_count
 from onetree.tree import rules, storage
 from onetree.tree.nodes import Nodes, probabilities
@@ -104,15 +105,20 @@ class Tree:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label or value for each row."""
-        return self.answers[self.router.route(X)]
+        return self._per_row(self.answers, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The model's mean probabilities in each row's leaf, a column per entry of `classes`."""
-        return self.probabilities[self.router.route(X)]
+        return self._per_row(self.probabilities, X)
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of each row's leaf."""
-        return self.leaf_numbers[self.router.route(X)]
+        return self._per_row(self.leaf_numbers, X)
+
+    def _per_row(self, per_node: np.ndarray, X: Any) -> np.ndarray:
+        if type(X) is not np.ndarray and is_source(X):
+            return import_module("onetree.tree.bulk").per_row(self, per_node, X)
+        return per_node[self.router.route(X)]
 
     @cached_property
     def leaf_numbers(self) -> np.ndarray:

@@ -1,0 +1,134 @@
+"""Between the user's values and the learner's codes: rows one way, finished tests the other."""
+
+import numpy as np
+
+from onetree.data.schema import Schema
+from onetree.errors import LimitError
+from onetree.learn.levels import MOST_LEVELS, Levels, code_columns, decimals
+from onetree.learn.problem import Draft, describe_columns
+from onetree.learn.records import MOST_CATEGORIES
+from onetree.teachers import Ensemble
+from onetree.tree.splits import LEAF, Splits, pack_sets
+from onetree.tree.storage import MAX_COLUMNS
+
+
+class Coding:
+    def __init__(
+        self, schema: Schema, matrix: np.ndarray, ensemble: Ensemble | None, smooth: bool, n_jobs: int | None
+    ) -> None:
+        if len(schema) > MAX_COLUMNS:
+            raise LimitError(f"There are {len(schema):,} columns, and the limit is {MAX_COLUMNS:,}.")
+        for column in schema:
+            if len(column.categories) > MOST_LEVELS:
+                count = f"{len(column.categories):,} categories, and the limit is {MOST_LEVELS:,}"
+                raise LimitError(f"Column {column.name!r} has {count}. Is it an identifier?")
+        self.schema, self.is_category = schema, [column.kind == "category" for column in schema]
+        categories = [len(column.categories) for column in schema]
+        self.codes, self.levels = code_columns(list(matrix.T), categories, smooth, n_jobs)
+        self._thresholds = [np.empty(0) if ensemble is None else ensemble.thresholds(j) for j in range(len(schema))]
+        # Where rows leave a gap, cut at the teacher's own thresholds.
+        likings = [
+            np.diff(np.searchsorted(own, level.high[1:]), prepend=0, append=len(own))[: len(level)]
+            for level, own in zip(self.levels, self._thresholds, strict=True)
+        ]
+        self.columns, self.marks = describe_columns([0 < count <= MOST_CATEGORIES for count in categories], likings)
+        self._orders: dict[int, np.ndarray] = {}
+
+    def order_categories(self, codes: np.ndarray, targets: np.ndarray) -> None:
+        """Columns with too many categories for a set are cut like numbers, in the order of the answers that they get."""
+        for j in np.flatnonzero(self.is_category & ~self.columns["is_set"].astype(bool)).tolist():
+            answer = targets["first"] + targets["share"] * (targets["second"].astype(float) - targets["first"])
+            sums, counts = (np.bincount(codes[:, j], weights, len(self.levels[j])) for weights in (answer, None))
+            means = (sums + answer.mean()) / (counts + 1)
+            self._orders[j] = np.append(0, 1 + np.argsort(np.argsort(means[1:], kind="stable"))).astype(np.uint16)
+
+    def for_learner(self, codes: np.ndarray) -> np.ndarray:
+        if self._orders:
+            codes = codes.copy()
+        for j, order in self._orders.items():
+            codes[:, j] = order[codes[:, j]]
+        return codes
+
+    def values(self, codes: np.ndarray) -> np.ndarray:
+        """The matrix that these codes stand for."""
+        return np.array([level.low[codes[:, j]] for j, level in enumerate(self.levels)]).T
+
+    def inherit_orders(self, other: "Coding") -> None:
+        self._orders = other._orders
+
+    def place_thresholds(self, draft: Draft) -> None:
+        """Write each number test's cut into its node, in the user's units."""
+        feature, cut = draft.nodes["feature"].copy(), draft.nodes["cut"]
+        for j in np.unique(feature[feature >= 0]).tolist():
+            if not self.is_category[j]:
+                at = np.flatnonzero(feature == j)
+                cuts, places = np.unique(cut[at], return_inverse=True)
+                draft.nodes["threshold"][at] = thresholds(self.levels[j], cuts, self._thresholds[j])[places]
+
+    def splits(self, draft: Draft) -> Splits:
+        """The tests of a draft whose thresholds are placed."""
+        nodes = draft.nodes
+        feature, left, right = (nodes[name].copy() for name in ("feature", "left", "right"))
+        heavier = nodes["weight"][left] >= nodes["weight"][right]
+        is_set = np.append(self.is_category, False)[feature]
+        # A value that the rows never had goes the way of most rows.
+        had_missing = np.array([level.counts[0] > 0 for level in self.levels] + [False])[feature]
+        missing_left = np.where(had_missing, nodes["mask"] & np.uint64(1), heavier).astype(bool) & (feature != LEAF)
+        sets = {}
+        for at in np.flatnonzero(is_set).tolist():
+            j = feature[at]
+            if j in self._orders:
+                members = self._orders[j] <= nodes["cut"][at]
+            else:
+                members = (nodes["mask"][at] >> np.arange(len(self.levels[j]), dtype=np.uint64)) % np.uint64(2) == 1
+            members[0] = heavier[at]
+            sets[at] = members
+        threshold = np.where(is_set | (feature == LEAF), 0, nodes["threshold"])
+        return Splits(feature, threshold, missing_left, left, right, *pack_sets(len(nodes), sets))
+
+
+def thresholds(levels: Levels, cuts: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """For each cut, a short number strictly between the values that it parts, near the teacher's `own` thresholds."""
+    result = np.full(len(cuts), np.inf)
+    inside = cuts < len(levels) - 1
+    below, above = levels.high[cuts[inside]], levels.low[cuts[inside] + 1]
+    with np.errstate(all="ignore"):
+        # Next to an infinity, any number past the finite neighbour will do.
+        finite = np.where(np.isfinite(below), below, np.where(np.isfinite(above), above, 0))
+        low = np.where(np.isfinite(below), below, finite - np.maximum(1, np.abs(finite)))
+        high = np.where(np.isfinite(above), above, finite + np.maximum(1, np.abs(finite)))
+        aim, reach = low / 2 + high / 2, (high / 2 - low / 2) / 5
+        first, last = np.searchsorted(own, below), np.searchsorted(own, above)
+        aim[first < last] = own[(first + last)[first < last] // 2]
+        if (places := decimals(levels.low[1:])) is not None:
+            # New values will have as many decimals as these, so halfway between two such is safest.
+            unit = 10.0**-places
+            near = np.abs(aim / unit - np.round(aim / unit)) < 1e-9
+            steps = np.where(near, np.round(aim / unit), np.floor(aim / unit))
+            aim = ((steps + 0.5) * unit).clip(low + unit / 2, high - unit / 2)
+            reach = np.where(high - low > 50 * unit, reach / 5, unit / 100)
+        # Keep clear of the float32 readings of both neighbours, where there is room.
+        floor, ceiling = np.maximum(low, low.astype(np.float32)), np.minimum(high, high.astype(np.float32))
+        roomy = floor < ceiling
+        floor, ceiling = np.where(roomy, floor, low), np.where(roomy, ceiling, high)
+        aim = np.where(
+            (floor < aim) & (aim < ceiling),
+            aim,
+            aim.clip(floor + (ceiling - floor) / 20, ceiling - (ceiling - floor) / 20),
+        )
+        chosen = np.where(
+            (below <= aim) & (aim < above), aim, np.where(below > -np.inf, below, np.nextafter(above, below))
+        )
+        done = np.zeros(len(aim), bool)
+        size = np.floor(np.log10(np.maximum(np.maximum(np.abs(low), np.abs(high)), 1e-300)))
+        for digits in range(-1, 16):
+            power = digits - size
+            short = np.where(
+                power >= 0, np.round(aim * 10.0**power) / 10.0**power, np.round(aim / 10.0**-power) * 10.0**-power
+            )
+            fits = ~done & (floor < short) & (short < ceiling) & (np.abs(short - aim) <= reach)
+            chosen[fits], done = short[fits] + 0.0, done | fits
+            if done.all():
+                break
+    result[inside] = chosen
+    return result

@@ -1,0 +1,79 @@
+"""Fidelity on validation rows, for a tree and for every smaller tree inside it."""
+
+import numpy as np
+
+from onetree.distillation.rows import Rows
+from onetree.tree import Tree
+from onetree.tree.pruning import Pruner
+from onetree.tree.tree import FrontierPoint
+
+EVERY_SIZE = 64  # past this, the frontier has a few sizes for each doubling
+
+
+class Validation:
+    def __init__(self, rows: Rows) -> None:
+        labels = rows.answers.labels
+        self.rows = rows if labels is None else rows.where(labels >= 0)
+
+    def fidelity(self, tree: Tree) -> float:
+        return self.agreement(tree)[0]
+
+    def agreement(self, tree: Tree) -> tuple[float, np.ndarray]:
+        """Overall, and on each class. A class with no rows has 1."""
+        misses, totals = self._misses(tree)
+        return _rates(misses[tree.leaves].sum(axis=0), totals)
+
+    def frontier(self, tree: Tree) -> list[FrontierPoint]:
+        return [FrontierPoint(size, overall) for size, overall, _ in self._curve(tree, 2**0.25, 4096)]
+
+    def smallest(self, tree: Tree, wanted: float) -> tuple[float, Tree]:
+        """The smallest pruning whose worst figure reaches `wanted`, or else the best, with that figure."""
+        curve = [(min(overall, *each), size) for size, overall, each in self._curve(tree, 1.05, tree.n_leaves)]
+        worst, size = next((point for point in curve if point[0] >= wanted), max(curve, key=lambda point: point[0]))
+        return worst, tree if size == tree.n_leaves else tree.cut(_pruner(tree, size).stops(size))
+
+    def _curve(self, tree: Tree, step: float, most: int) -> list[tuple[int, float, np.ndarray]]:
+        misses, totals = self._misses(tree)
+        most = min(most, tree.n_leaves, max(EVERY_SIZE, int(4000 * most / tree.n_leaves)))
+        larger = (EVERY_SIZE * step ** np.arange(np.log(max(1, most / EVERY_SIZE)) / np.log(step) + 1e-9)).round()
+        pruner, curve = _pruner(tree, most), {}
+        for size in [*range(1, min(EVERY_SIZE, tree.n_leaves)), *larger[larger < tree.n_leaves].astype(int)]:
+            stop, leaves, level = pruner.stops(size), [], np.zeros(1, int)
+            while len(level):
+                leaves.append(level[stop[level]])
+                inner = level[~stop[level]]
+                level = np.concatenate([tree.splits.left[inner], tree.splits.right[inner]])
+            ends = np.concatenate(leaves)
+            if len(ends) not in curve:
+                own = self.agreement(tree.cut(stop)) if tree.monotonic else None
+                curve[len(ends)] = own or _rates(misses[ends].sum(axis=0), totals)
+        curve[tree.n_leaves] = _rates(misses[tree.leaves].sum(axis=0), totals)
+        return [(size, *rates) for size, rates in sorted(curve.items())]
+
+    def _misses(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+        """What each node would get wrong as a leaf, per class or as squared error, and the totals to divide by."""
+        (labels, scores), weights, n = self.rows.answers, self.rows.weights, len(tree.splits)
+        ends = tree.router.route_matrix(self.rows.matrix)
+        if labels is None:
+            assert scores is not None
+            mean = np.average(scores[:, 0], weights=weights)
+            count, total, squares = (
+                tree.splits.add_up(np.bincount(ends, weights * (scores[:, 0] - mean) ** power, n)) for power in range(3)
+            )
+            answer = tree.answers - mean
+            return (squares - 2 * answer * total + answer**2 * count)[:, None], squares[:1]
+        k = len(tree.classes or ())
+        misses = tree.splits.add_up(np.bincount(ends * k + labels, weights, n * k).reshape(n, k))
+        totals = misses[0].copy()
+        misses[np.arange(n), tree.nodes.label] = 0
+        return misses, totals
+
+
+def _pruner(tree: Tree, most: int) -> Pruner:
+    assert tree.nodes.loss is not None
+    return Pruner(tree.splits.left, tree.splits.right, tree.nodes.loss, most)
+
+
+def _rates(misses: np.ndarray, totals: np.ndarray) -> tuple[float, np.ndarray]:
+    overall = 1 - misses.sum() / totals.sum() if totals.sum() > 0 else 1.0
+    return float(overall), 1 - misses / np.where(totals > 0, totals, np.inf)

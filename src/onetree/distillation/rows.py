@@ -1,0 +1,85 @@
+"""The user's rows with the teacher's answers, and how some are set aside."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onetree.data import frames
+from onetree.errors import OneTreeError, unknown
+from onetree.teachers import Answers
+
+
+@dataclass(frozen=True)
+class Rows:
+    matrix: np.ndarray
+    answers: Answers
+    weights: np.ndarray
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def where(self, chosen: np.ndarray) -> "Rows":
+        if chosen.all():
+            return self
+        answers = Answers(*(None if part is None else part[chosen] for part in self.answers))
+        groups = None if self.groups is None else self.groups[chosen]
+        return Rows(self.matrix.T.compress(chosen, axis=1).T, answers, self.weights[chosen], groups)
+
+
+def per_row(table: Any, option: Any, name: str) -> np.ndarray | None:
+    """An option that gives a value per row, or names the column that does."""
+    if option is None:
+        return None
+    if isinstance(option, str):
+        names = frames.names_of(table) or []
+        if option not in names:
+            raise unknown("column", option, names)
+        return table.iloc[:, names.index(option)].to_numpy()
+    values = np.asarray(option)
+    if values.shape != table.shape[:1]:
+        raise OneTreeError(
+            f"{name} must have one value for each of the {table.shape[0]:,} rows, not shape {values.shape}."
+        )
+    return values
+
+
+def read_weights(table: Any, option: Any) -> np.ndarray:
+    """Weights whose mean is 1."""
+    given = per_row(table, option, "sample_weight")
+    if given is None:
+        return np.ones(table.shape[0])
+    weights = np.asarray(pd.to_numeric(given, errors="coerce"), float)
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        raise OneTreeError(
+            f"sample_weight must be numbers of 0 or more, but row {bad[0] + 1:,} has {given.item(bad[0])!r}."
+        )
+    if not weights.any():
+        raise OneTreeError("sample_weight is zero for every row.")
+    return weights / weights.mean()
+
+
+def set_aside(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Mark about that share of the rows that have weight: whole groups, or the same share of each of the model's classes."""
+    usable = np.flatnonzero(rows.weights > 0)
+    aside = np.zeros(len(rows), bool)
+    if len(usable) < 2:
+        return aside
+    if rows.groups is not None:
+        codes, distinct = pd.factorize(rows.groups[usable], use_na_sentinel=False)
+        if len(distinct) < 2:
+            raise OneTreeError("All rows are in one group, so none can be set aside. Give future=, or holdout=0.")
+        order = rng.permutation(len(distinct))
+        count = np.abs(np.cumsum(np.bincount(codes)[order])[:-1] - share * len(usable)).argmin() + 1
+        aside[usable] = np.isin(codes, order[:count])
+        return aside
+    order = rng.permutation(usable)
+    if rows.answers.labels is not None:
+        order = order[np.argsort(rows.answers.labels[order].astype(np.int16), kind="stable")]
+    # Evenly spaced picks from rows sorted by class reach every class in proportion.
+    count = min(max(1, round(share * len(order))), len(order) - 1)
+    aside[order[((np.arange(count) + rng.random()) * len(order) / count).astype(int)]] = True
+    return aside

@@ -1,0 +1,1 @@
+"""Learning a tree from coded rows: arrays in, arrays out."""

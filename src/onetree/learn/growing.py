@@ -1,0 +1,46 @@
+"""Growing a tree with no leaf limit, on many threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from onetree import progress, threads
+from onetree.learn.problem import Draft, Problem
+
+BRANCH_ROWS = 40_000  # few enough to stay in cache
+SAMPLE = 8_000
+
+
+def grow_fully(
+    problem: Problem, price: float = 0.0, n_jobs: int | None = None, out_of_time: Callable[[], bool] = bool
+) -> Draft:
+    """Split every leaf that loses more than `price`: the top a level at a time, then each branch on its own."""
+
+    def split(task: tuple[int, np.ndarray]) -> Draft:
+        at, rows = task
+        start = problem.stump(tree.nodes["depth"][at])
+        draft = problem.develop(start, rows, splits=1, price=price, sample=SAMPLE)
+        return draft if draft.leaves > 1 else problem.develop(start, rows, splits=1, price=price)
+
+    def finish(task: tuple[int, np.ndarray]) -> Draft:
+        nonlocal done
+        at, rows = task
+        part, start = problem.take(rows), problem.stump(tree.nodes["depth"][at])
+        draft = part.trim(part.develop(start, splits=0 if out_of_time() else len(rows), price=price), price)
+        done += len(rows)
+        progress.tell("Growing the tree", done / len(problem))
+        return Draft(draft.nodes.copy(), draft.sums)
+
+    tree, done = problem.stump(), 0
+    tasks, branches = [(0, problem.all_rows())], []
+    while tasks:
+        large = [task for task in tasks if len(task[1]) > BRANCH_ROWS and not (task[0] and out_of_time())]
+        branches += [task for task in tasks if all(task is not other for other in large)]
+        drafts = threads.run(split, large, n_jobs)
+        tree, tasks = tree.graft({at: draft for (at, _), draft in zip(large, drafts, strict=True)}), []
+        for (at, rows), draft in zip(large, drafts, strict=True):
+            if draft.leaves > 1:
+                middle = draft.nodes["end"][1]
+                tasks += (tree.nodes["left"][at], rows[:middle]), (tree.nodes["right"][at], rows[middle:])
+    drafts = threads.run(finish, branches, n_jobs)
+    return problem.trim(tree.graft({at: draft for (at, _), draft in zip(branches, drafts, strict=True)}), price)

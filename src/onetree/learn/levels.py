@@ -1,0 +1,103 @@
+"""Each column's values as 16-bit codes: 0 for missing, then one code per level, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onetree import threads
+from onetree.jit import kernel
+
+MOST_LEVELS = 65_000
+SMOOTH_LEVELS = 8192  # a continuous column with fewer values gets levels between them, for made-up rows
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Level i covers the observed values from low[i] to high[i]. They differ only past MOST_LEVELS values."""
+
+    low: np.ndarray  # NaN first
+    high: np.ndarray
+    counts: np.ndarray  # rows at each level
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+
+@kernel
+def look_up(values: np.ndarray, high: np.ndarray, codes: np.ndarray) -> None:
+    """The first level that reaches each value, by a binary search without branches."""
+    for i in range(len(values)):
+        value, at, size = values[i], np.uint64(1), np.uint64(len(high) - 1)
+        while size > 1:
+            half = size >> np.uint64(1)
+            at += half * np.uint64(high[at + half - np.uint64(1)] < value)
+            size -= half
+        codes[i] = at if value == value else 0
+
+
+@kernel
+def interleave(columns: np.ndarray, codes: np.ndarray) -> None:
+    for start in range(0, len(codes), 256):
+        for j in range(len(columns)):
+            for i in range(start, min(start + 256, len(codes))):
+                codes[np.uint64(i), j] = columns[j, np.uint64(i)]
+
+
+def code_columns(
+    columns: list[np.ndarray], categories: list[int], smooth: bool, n_jobs: int | None
+) -> tuple[np.ndarray, list[Levels]]:
+    """Codes (rows, columns) and their levels. `categories` is each column's number of them, or 0."""
+    coded = np.empty((len(columns), len(columns[0])), np.uint16)
+
+    def work(j: int) -> Levels:
+        values = columns[j]
+        bottom, top = values.min(), values.max()
+        if not categories[j] and bottom == 0 and top == 1 and ((ones := values == 1) | (values == 0)).all():
+            np.add(ones, np.uint16(1), out=coded[j])
+            levels, count = np.array([np.nan, 0, 1]), np.count_nonzero(ones)
+            return Levels(levels, levels, np.array([0, len(values) - count, count]))
+        low, high = (np.arange(categories[j], dtype=float),) * 2 if categories[j] else _find_levels(values, smooth)
+        low, high = np.append(np.nan, low), np.append(np.nan, high)
+        look_up(np.array(values, float), high, coded[j])
+        return Levels(low, high, np.bincount(coded[j], minlength=len(high)))
+
+    levels = threads.run(work, range(len(columns)), n_jobs if coded.size > 100_000 else 1)
+    codes = np.empty(coded.shape[::-1], np.uint16)
+    interleave(coded, codes)
+    return codes, levels
+
+
+def _find_levels(values: np.ndarray, smooth: bool) -> tuple[np.ndarray, np.ndarray]:
+    distinct, counts = np.unique(values, return_counts=True)
+    distinct = distinct.astype(float)
+    counts, distinct = counts[~np.isnan(distinct)], distinct[~np.isnan(distinct)]
+    if len(distinct) > MOST_LEVELS:
+        starts = np.linspace(0, len(distinct), MOST_LEVELS + 1).astype(int)
+        return distinct[starts[:-1]], distinct[starts[1:] - 1]
+    if smooth and 8 < len(distinct) < SMOOTH_LEVELS:
+        distinct = _fill_gaps(distinct, counts)
+    return distinct, distinct
+
+
+def _fill_gaps(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Add values, of no more decimals than the column has, next to those seen once: new rows will bring such values."""
+    sparse = (np.minimum(counts[:-1], counts[1:]) == 1) & (np.diff(distinct) < 1e300)
+    steps = min(7, SMOOTH_LEVELS // len(distinct))
+    shares = np.arange(1, steps + 1) / (steps + 1)
+    extra = (distinct[:-1][sparse, None] + np.diff(distinct)[sparse, None] * shares).ravel()
+    if (places := decimals(distinct)) is not None:
+        extra = extra.round(places)
+    return np.union1d(distinct, extra.astype(np.float32) if is_float32(distinct) else extra)
+
+
+def is_float32(values: np.ndarray) -> bool:
+    """Whether these are float32 readings of numbers that float32 cannot hold exactly."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool((values.astype(np.float32) == values).all() and (values * 1024 % 1).any())
+
+
+def decimals(values: np.ndarray) -> int | None:
+    """How many decimals the values were written with, if at most nine."""
+    values = values[np.abs(values) < 1e15]
+    dtype = np.float32 if is_float32(values) else float
+    return next((places for places in range(10) if (values.round(places).astype(dtype) == values).all()), None)

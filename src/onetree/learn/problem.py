@@ -1,0 +1,134 @@
+"""A set of coded rows with its limits, and the few operations that every search is made of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from onetree.learn import kernels
+from onetree.learn.records import COLUMN, GINI, NODE, SETTINGS, leaf
+from onetree.tree.pruning import Pruner
+from onetree.tree.storage import MAX_DEPTH
+
+EVERY_ROW = 2**40
+
+
+class Draft(NamedTuple):
+    """A tree in the making. Children come after their parent."""
+
+    nodes: np.ndarray  # NODE
+    sums: np.ndarray  # float64 (nodes, classes + 1)
+
+    @property
+    def leaves(self) -> int:
+        return (len(self.nodes) + 1) // 2
+
+    @property
+    def loss(self) -> float:
+        return float(self.nodes["loss"][self.nodes["feature"] < 0].sum())
+
+    def cost(self, price: float) -> float:
+        return self.loss + price * self.leaves
+
+    def graft(self, branches: Mapping[int, "Draft"]) -> "Draft":
+        """This tree with the given nodes replaced. What hung below them stays behind until the next trim."""
+        parts = [self, *branches.values()]
+        nodes, sums = join([part.nodes for part in parts]), np.concatenate([part.sums for part in parts])
+        start = len(self.nodes)
+        for at, branch in branches.items():
+            moved = nodes[start : start + len(branch.nodes)]
+            inner = moved["feature"] >= 0
+            moved["left"] += start * inner
+            moved["right"] += start * inner
+            nodes[at], sums[at] = nodes[start], sums[start]
+            start += len(branch.nodes)
+        return Draft(nodes, sums)
+
+
+def join(parts: list[np.ndarray]) -> np.ndarray:
+    """Concatenate records as bytes, which NumPy does many times faster."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+@dataclass(frozen=True)
+class Problem:
+    codes: np.ndarray  # uint16 (rows, columns)
+    targets: np.ndarray  # TARGET
+    columns: np.ndarray  # COLUMN
+    marks: np.ndarray  # int64
+    classes: int
+    smooth: bool
+    criterion: int = GINI
+    max_depth: int = MAX_DEPTH
+    min_real: float = 0
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def all_rows(self) -> np.ndarray:
+        return np.arange(len(self), dtype=np.uint32)
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        return replace(self, codes=self.codes.take(rows, axis=0), targets=self.targets.take(rows))
+
+    def stump(self, depth: int = 0) -> Draft:
+        nodes = leaf()
+        nodes["depth"] = depth
+        return Draft(nodes, np.zeros((1, self.classes + 1)))
+
+    def develop(
+        self,
+        draft: Draft,
+        rows: np.ndarray | None = None,
+        *,
+        splits: int = 0,
+        price: float = 0.0,
+        refit: bool = False,
+        sample: int = EVERY_ROW,
+        first_column: int = -1,
+        offset: int = 0,
+    ) -> Draft:
+        """Total the tree on the rows, after refitting its tests if asked, and make up to `splits` new splits.
+
+        `rows` is reordered so that each node's rows are `rows[start:end]`.
+        """
+        rows = self.all_rows() if rows is None else rows
+        count, splits = len(draft.nodes), min(splits, len(rows))
+        nodes, sums = np.empty(count + 2 * splits, NODE), np.empty((count + 2 * splits, self.classes + 1))
+        nodes[:count], sums[:count] = draft
+        # A sample cannot vouch for the number of real rows on each side.
+        sample = EVERY_ROW if self.min_real else sample
+        shared = (self.classes, self.smooth, self.criterion, self.max_depth, self.min_real)
+        settings = np.array([(*shared, price, splits, refit, sample, first_column, offset)], SETTINGS)
+        count = kernels.develop(nodes, count, sums, self.codes, self.targets, rows, self.columns, self.marks, settings)
+        return Draft(nodes[:count], sums[:count])
+
+    def trim(self, draft: Draft, price: float = 0.0, root: int = 0) -> Draft:
+        """The best part of the tree below `root` when each leaf costs `price`, numbered depth first."""
+        nodes, old = np.empty(len(draft.nodes), NODE), np.empty(len(draft.nodes), np.int64)
+        count = kernels.trim(draft.nodes, int(root), float(price), float(self.min_real), self.max_depth, nodes, old)
+        return Draft(nodes[:count], draft.sums[old[:count]])
+
+    def prune(self, draft: Draft, leaves: int) -> Draft:
+        """The best tree of at most that many leaves inside this one."""
+        draft = self.trim(draft)
+        if draft.leaves > leaves:
+            nodes = draft.nodes
+            nodes["feature"][Pruner(nodes["left"], nodes["right"], nodes["loss"], leaves).stops(leaves)] = -1
+        return self.trim(draft)
+
+
+def describe_columns(is_set: Sequence[bool], likings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """`columns` and `marks`, from how much the cut after each code is liked. All else equal, each is liked a little."""
+    columns = np.zeros(len(likings), COLUMN)
+    columns["is_set"], columns["allowed"] = is_set, True
+    columns["start"] = np.cumsum([0, *map(len, likings[:-1])])
+    return columns, np.cumsum(1 + 4096 * np.concatenate(likings), dtype=np.int64)
+
+
+def route(draft: Draft, codes: np.ndarray) -> np.ndarray:
+    """The leaf of each row."""
+    ends = np.zeros(len(codes), np.uint32)
+    kernels.descend(draft.nodes, codes, np.arange(len(codes), dtype=np.uint32), ends)
+    return ends

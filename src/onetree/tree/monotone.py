@@ -1,0 +1,109 @@
+"""Making a tree's answers rise or fall with a column, for every input."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from onetree.tree.nodes import inherit
+from onetree.tree.splits import LEAF
+
+if TYPE_CHECKING:
+    from onetree.tree.tree import Tree
+
+
+def neighbours(tree: Tree) -> np.ndarray:
+    """Pairs of leaves (a, b) where a step in one constrained column alone leads from a to b, so a must not exceed b."""
+    splits = tree.splits
+    signs = np.zeros(len(tree.schema) + 1, int)
+    signs[[tree.schema.index(name) for name in tree.monotonic]] = list(tree.monotonic.values())
+    tests = np.flatnonzero(signs[splits.feature] * np.isfinite(splits.threshold))
+    low, high, members = _boxes(tree)
+    place = np.searchsorted(tree.router.used, splits.feature)
+    # Walk down both sides of each constrained test at once, keeping the pairs of boxes that face each other across it.
+    test, a, b, pairs = tests, splits.left[tests], splits.right[tests], [np.empty((0, 2), int)]
+    while len(test):
+        rows, column, cut = np.arange(len(test)), place[test], splits.threshold[test]
+        meet = np.maximum(low[a], low[b]) < np.minimum(high[a], high[b])
+        for j, allowed in members.items():
+            meet[:, j] = (allowed[a] & allowed[b]).any(axis=1) | (
+                meet[:, j] & (tree.schema[tree.router.used[j]].kind != "category")
+            )
+        meet[rows, column] = (
+            (low[a, column] < cut) & (high[a, column] >= cut) & (low[b, column] <= cut) & (high[b, column] > cut)
+        )
+        test, a, b = (part[meet.all(axis=1)] for part in (test, a, b))
+        open_a = splits.feature[a] != LEAF
+        open_b = ~open_a & (splits.feature[b] != LEAF)
+        done = ~open_a & ~open_b
+        found = np.column_stack([a[done], b[done]])
+        pairs.append(np.where(signs[splits.feature[test[done]]][:, None] > 0, found, found[:, ::-1]))
+        test = np.tile(test[~done], 2)
+        a, b = (
+            np.concatenate([np.where(opened, side[node], node)[~done] for side in (splits.left, splits.right)])
+            for opened, node in ((open_a, a), (open_b, b))
+        )
+    return np.concatenate(pairs)
+
+
+def _boxes(tree: Tree) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
+    """Per node and tested column: bounds, and which of missing, unseen and each category can reach it."""
+    splits, used = tree.splits, tree.router.used
+    low, high = np.full((len(splits), len(used)), -np.inf), np.full((len(splits), len(used)), np.inf)
+    widths = [len(c.categories) + 2 if c.kind == "category" else 1 for c in map(tree.schema.__getitem__, used)]
+    members = {j: np.ones((len(splits), width), bool) for j, width in enumerate(widths)}
+    for level in splits.levels:
+        inner = splits.inner(level)
+        left, right, place = splits.left[inner], splits.right[inner], np.searchsorted(used, splits.feature[inner])
+        for table in (low, high, *members.values()):
+            table[left] = table[right] = table[inner]
+        high[left, place] = np.minimum(high[left, place], splits.threshold[inner])
+        low[right, place] = np.maximum(low[right, place], splits.threshold[inner])
+        for j in np.unique(place).tolist():
+            nodes = inner[place == j]
+            sets = splits.sets[splits.set_start[nodes, None] + np.arange(widths[j] - 1)]
+            goes_left = np.column_stack([splits.missing_left[nodes], sets])
+            members[j][splits.left[nodes]] &= goes_left
+            members[j][splits.right[nodes]] &= ~goes_left
+    return low, high, members
+
+
+def pool(values: np.ndarray, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Values that keep the order of every pair: leaves that break it are merged into their weighted mean, worst first."""
+    block, values, weights = np.arange(len(values)), values.astype(float), weights.astype(float)
+    while True:
+        a, b = block[pairs].T
+        broken = np.flatnonzero(values[a] > values[b])
+        if not len(broken):
+            return values[block]
+        merged, touched = np.arange(len(values)), set()
+        for i in broken[np.argsort(values[b[broken]] - values[a[broken]], kind="stable")].tolist():
+            first, second = a[i], b[i]
+            if first not in touched and second not in touched:
+                both = [first, second]
+                values[first], weights[first] = np.average(values[both], weights=weights[both]), weights[both].sum()
+                merged[second] = first
+            touched |= {first, second}
+        block = merged[block]
+
+
+def enforce(tree: Tree) -> Tree:
+    """The tree with its labels and its scores both in the order that `tree.monotonic` asks for."""
+    pairs, nodes, splits = neighbours(tree), tree.nodes, tree.splits
+    if not len(pairs) or (tree.classes is not None and len(tree.classes) < 2):
+        return tree
+    assert nodes.rows is not None
+    weights, label, value = nodes.rows + 0.1, nodes.label, nodes.value
+    if value is not None:
+        value = inherit(splits, value)
+        last = pool(value[:, -1], weights, pairs)
+        value = (
+            last[:, None]
+            if label is None
+            else np.column_stack([np.where(last == value[:, 1], value[:, 0], 1 - last), last])
+        )
+    if label is not None:
+        label = (pool(label, weights, pairs) >= 0.5).astype(np.int32)
+    return replace(tree, nodes=replace(nodes, label=label, value=value))
