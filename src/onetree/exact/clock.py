@@ -1,0 +1,24 @@
+"""The time limit, which is the only way that the clock enters a result."""
+
+import math
+import time
+from numbers import Real
+from typing import Any
+
+from onetree.errors import OneTreeError
+
+
+class Clock:
+    def __init__(self, time_limit: float | None) -> None:
+        if time_limit is not None and not (is_number(time_limit) and time_limit > 0):
+            raise OneTreeError(f"time_limit must be a number of seconds above 0, or None, not {time_limit!r}.")
+        self.limit = math.inf if time_limit is None else float(time_limit)
+        self._end = time.monotonic() + self.limit
+
+    @property
+    def is_up(self) -> bool:
+        return time.monotonic() >= self._end
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

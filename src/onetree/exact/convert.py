@@ -1,0 +1,142 @@
+"""`exact_tree`: one tree that gives an ensemble's answer for every input."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from onetree import threads
+from onetree.errors import LimitError, ModelError, OneTreeError, check_count
+from onetree.exact import shrink
+from onetree.exact.bounds import Bounds
+from onetree.exact.clock import Clock, is_number
+from onetree.exact.dimensions import Categories
+from onetree.exact.draft import Draft
+from onetree.exact.grid import MOST_FOR_SUBSETS, Grid
+from onetree.exact.partition import WAY_OUT, partition
+from onetree.exact.subject import ASK_AT, Subject, make_subject, node_answers
+from onetree.exact.witnesses import Witnesses, as_record, typical_row
+from onetree.tree import Tree
+from onetree.tree.nodes import Nodes
+from onetree.tree.splits import LEAF, Splits
+from onetree.tree.storage import MAX_DEPTH
+from onetree.version import __version__
+
+MOST_GROUPS_TO_PROVE = 12  # of categories in a column: every subset of them is a test to rule out
+
+
+def exact_tree(
+    model: Any,
+    X: Any = None,
+    *,
+    within: Any = None,
+    missing: bool = True,
+    tolerance: float = 0.0,
+    threshold: float | None = None,
+    optimal: bool = False,
+    max_leaves: int | None = 100_000,
+    time_limit: float | None = 60.0,
+    n_jobs: int | None = None,
+) -> Tree:
+    """A tree that gives the ensemble's class or value for every input that the model accepts.
+
+    `X` only shows the names, kinds and categories of the columns, for a model that does not record them.
+    `within` narrows the inputs: {column: (low, high) or categories}, or rows whose range to take. `missing=False`
+    leaves out rows with a missing value. `tolerance` is the largest error that a regression tree may make.
+    `threshold` is your cut-off on a binary model's probability. `optimal=True` gives the proven fewest leaves.
+
+    Raises `LimitError` at `max_leaves` or `time_limit`. It never returns an approximation.
+    """
+    clock = Clock(time_limit)
+    if max_leaves is not None:
+        check_count("max_leaves", max_leaves)
+    subject = make_subject(model, X, threshold=threshold)
+    check_tolerance(tolerance, subject)
+    if tolerance and optimal:
+        raise OneTreeError("optimal=True finds the fewest leaves for the exact values. Use it without tolerance.")
+    domain = subject.domain.narrowed(within, missing)
+    grid = Grid(domain, [subject.ensemble.splits], True, MOST_GROUPS_TO_PROVE if optimal else MOST_FOR_SUBSETS)
+    if optimal:
+        _check_subsets(grid)
+    witnesses = Witnesses(grid, typical_row(grid))
+    draft = partition(subject, Bounds(subject.ensemble, grid, n_jobs), witnesses, tolerance, max_leaves, clock)
+    draft = _smallest(draft, grid, clock) if optimal else shrink.shrink(draft, grid, clock)
+    notes = _notes(domain.limits, tolerance, optimal, clock)
+    if max_leaves is not None and draft.n_leaves > max_leaves:
+        raise LimitError(
+            f"The {'smallest exact tree' if optimal else 'exact tree that was found'} has {draft.n_leaves:,} leaves, "
+            f"more than max_leaves={max_leaves:,}. {WAY_OUT}"
+        )
+    splits, old = grid.splits(draft.shape).cut(np.zeros(len(draft.shape), bool))
+    if len(splits.levels) > MAX_DEPTH:
+        raise LimitError(f"The exact tree is deeper than the limit of {MAX_DEPTH:,}. {WAY_OUT}")
+    options = {"within": list(domain.limits), "tolerance": float(tolerance), "optimal": bool(optimal)}
+    origin = {"method": "exact", "options": options, "model": subject.record, "versions": {"onetree": __version__}}
+    answer, classes = draft.answer[old], subject.ensemble.classes
+    tree = Tree(domain.schema, splits, _nodes(splits, answer, classes is None), classes, subject.threshold)
+    tree.origin, tree.notes = origin, notes
+    _confirm(tree, subject, witnesses, grid.leaf_boxes(draft.shape, draft.shape.feature), tolerance)
+    return tree
+
+
+def check_tolerance(tolerance: Any, subject: Subject) -> None:
+    if not (is_number(tolerance) and 0 <= tolerance < math.inf):
+        raise OneTreeError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
+    if tolerance and subject.ensemble.classes is not None:
+        raise OneTreeError("tolerance is an error in a regression model's value, but this model is a classifier.")
+
+
+def _check_subsets(grid: Grid) -> None:
+    for j, part in zip(grid.columns, grid.parts, strict=True):
+        if isinstance(part, Categories) and not part.has_every_subset:
+            raise LimitError(
+                f"The model tells {part.count} groups of {grid.domain.schema[j].name!r} apart, and optimal=True can "
+                f"try the subsets of {MOST_GROUPS_TO_PROVE}. Without it the tree is still exact."
+            )
+
+
+def _smallest(draft: Draft, grid: Grid, clock: Clock) -> Draft:
+    smallest = shrink.smallest(draft, grid, clock)
+    if smallest is None:
+        limit = f"time_limit={clock.limit:g} seconds" if clock.is_up else "the search's 3 GB of memory"
+        raise LimitError(
+            f"The fewest leaves could not be proven within {limit}. Without optimal=True the tree is still exact, "
+            "and usually close to the smallest. For a small tree, use distill and prove."
+        )
+    return smallest
+
+
+def _notes(limits: tuple[str, ...], tolerance: float, optimal: bool, clock: Clock) -> list[str]:
+    notes = [f"Exact only where {'; '.join(limits)}."] if limits else []
+    if tolerance:
+        notes.append(f"Its value differs from the model's by at most {tolerance:g}.")
+    if optimal:
+        notes.append("No exact tree has fewer leaves.")
+    elif clock.is_up:
+        notes.append("The time limit ended the search for a smaller exact tree.")
+    return notes
+
+
+def _nodes(splits: Splits, answer: np.ndarray, is_value: bool) -> Nodes:
+    """An inner node, which pictures show when they fold a subtree, has its leaves' mean or commonest answer."""
+    is_leaf = splits.feature == LEAF
+    if is_value:
+        mean = splits.add_up(np.where(is_leaf, answer, 0)) / splits.add_up(is_leaf.astype(float))
+        return Nodes(value=mean[:, None])
+    labels, most = np.zeros(len(splits), np.int32), np.zeros(len(splits), np.int64)
+    for label in np.unique(answer[is_leaf]):
+        count = splits.add_up((is_leaf & (answer == label)).astype(np.int64))
+        labels[count > most], most = label, np.maximum(most, count)
+    return Nodes(label=labels)
+
+
+def _confirm(tree: Tree, subject: Subject, witnesses: Witnesses, boxes: np.ndarray, tolerance: float) -> None:
+    """The proof rests on our reading of the model, so the model itself is asked about a row of every leaf."""
+    for block in threads.blocks(len(boxes), 1 + ASK_AT // len(tree.schema)):
+        rows = witnesses.rows(boxes[block])
+        own = node_answers(tree)[tree.router.route_matrix(rows)]
+        for wrong in np.flatnonzero(~(np.abs(own - subject.ask(rows)) <= tolerance))[:1]:
+            raise ModelError(
+                f"The model's own answer for {as_record(tree.schema, rows[wrong])} is not the one that its trees "
+                "give, so no exact tree can be made. Use distill, which asks the model itself."
+            )

@@ -1,0 +1,135 @@
+"""What `prove` found, as plain data."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from onetree.tree.conditions import readable
+from onetree.tree.rules import show_value
+
+Status = Literal["proven", "refuted", "undecided", "bounded"]
+PRINTED_LEAVES = 64
+PRINTED_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class LeafProof:
+    leaf: int
+    status: Status  # "bounded" is for regression with no tolerance to prove or refute
+    prediction: Any  # the tree's
+    rows: int | None = None  # real rows in the leaf
+    counterexample: dict[str, Any] | None = None  # for regression, the row with the largest error found
+    model_answer: Any = None  # the model's own, for that row
+    error_at_least: float | None = None  # of the leaf's largest error, for regression
+    error_at_most: float | None = None
+    is_real_row: bool = False  # the counterexample is one of the user's rows, not a made-up one
+    needs_missing: bool = False  # the leaf is proven for rows with no missing number
+
+
+@dataclass(frozen=True, repr=False)
+class Proof:
+    leaves: tuple[LeafProof, ...]
+    proven_share: float | None  # of the real rows: those that a proven leaf covers
+    tolerance: float | None = None
+    within: tuple[str, ...] = ()  # the limits on the inputs that were covered, in words
+    timed_out: bool = False
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Leaves by status."""
+        kinds = ("proven", "refuted", "bounded", "undecided")
+        counts = {kind: sum(leaf.status == kind for leaf in self.leaves) for kind in kinds}
+        return {kind: count for kind, count in counts.items() if count or kind != "bounded"}
+
+    @property
+    def is_proven(self) -> bool:
+        return all(leaf.status == "proven" for leaf in self.leaves)
+
+    @property
+    def error_at_least(self) -> float | None:
+        """For regression: the model confirms an error this large."""
+        return max((leaf.error_at_least for leaf in self.leaves if leaf.error_at_least is not None), default=None)
+
+    @property
+    def error_at_most(self) -> float | None:
+        """For regression: no input has a larger error."""
+        return max((leaf.error_at_most for leaf in self.leaves if leaf.error_at_most is not None), default=None)
+
+    def summary(self) -> list[str]:
+        total = len(self.leaves)
+        tally = ", ".join(f"{count:,} {kind}" for kind, count in self.counts.items() if count)
+        lines = [f"Of {total:,} {'leaf' if total == 1 else 'leaves'}: {tally}."]
+        if self.is_proven:
+            claim = f"is within {self.tolerance:g} of the model" if self.tolerance else "gives the model's answer"
+            lines.append(f"The tree {claim} for every input{' covered' * bool(self.within)}.")
+        elif self.tolerance:
+            lines.append(f"A proven leaf is within {self.tolerance:g} of the model for every input that reaches it.")
+        if self.error_at_most:
+            lines.append(f"The largest error is {_span(self.error_at_least, self.error_at_most)}.")
+        if self.proven_share is not None and (self.counts["proven"] or "bounded" not in self.counts):
+            # Rounded down: 100% must mean every row.
+            lines.append(f"{math.floor(self.proven_share * 1000) / 1000:.1%} of the real rows fall in proven leaves.")
+        if count := sum(leaf.needs_missing for leaf in self.leaves):
+            lines.append(f"{count:,} of the other leaves would be proven if no value could be missing.")
+        if self.within:
+            lines.append(f"Only inputs where {'; '.join(self.within)} are covered.")
+        if self.timed_out:
+            lines.append("The time limit ended the search.")
+        return lines
+
+    def to_dict(self) -> dict[str, Any]:
+        """Values that JSON can hold. An error with no known bound is None."""
+        totals = {name: getattr(self, name) for name in ("is_proven", "counts", "error_at_least", "error_at_most")}
+        return plain_data(totals | asdict(self))
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+
+    def __str__(self) -> str:
+        shown = sorted(self.leaves, key=lambda leaf: -(leaf.rows or 0))[:PRINTED_LEAVES]
+        lines = self.summary()
+        if not self.is_proven:
+            lines += ["", *(line for leaf in sorted(shown, key=lambda leaf: leaf.leaf) for line in _describe(leaf))]
+            if len(shown) < len(self.leaves):
+                lines.append(f"... and {len(self.leaves) - len(shown):,} more leaves. The JSON form has them all.")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def plain_data(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: plain_data(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(entry) for entry in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def show_cell(value: Any) -> str:
+    """A value of a row, with every digit."""
+    return "missing" if value is None else readable(repr(value).removesuffix(".0") if type(value) is float else value)
+
+
+def _span(least: float | None, most: float) -> str:
+    low, high = show_value(least or 0.0), show_value(most)
+    return f"at least {low}" if math.isinf(most) else high if low == high else f"between {low} and {high}"
+
+
+def _describe(leaf: LeafProof) -> list[str]:
+    show = readable if leaf.error_at_most is None else show_value
+    rows = "" if leaf.rows is None else f", {leaf.rows:,} row{'s' * (leaf.rows != 1)}"
+    head = f"Leaf {leaf.leaf} ({show(leaf.prediction)}{rows}): {leaf.status}"
+    if leaf.error_at_most:
+        head += f", largest error {_span(leaf.error_at_least, leaf.error_at_most)}"
+    if leaf.status != "refuted" or leaf.counterexample is None:
+        return [head]
+    cells = [f"{readable(name)} = {show_cell(value)}" for name, value in leaf.counterexample.items()]
+    more = f", and {len(cells) - PRINTED_COLUMNS} more in the JSON form" * (len(cells) > PRINTED_COLUMNS)
+    source = "the real row" if leaf.is_real_row else "the row"
+    return [
+        f"{head}. The model says {show(leaf.model_answer)} for {source}",
+        f"  {', '.join(cells[:PRINTED_COLUMNS])}{more}",
+    ]
