@@ -41,7 +41,7 @@ def report(
     if data is None and (target, by, sample_weight) != (None, None, None):
         raise OneTreeError("--target, --by and --sample-weight name columns of DATA. Give MODEL and DATA too.")
     if model_file is not None and data is None and fit_rows is None:
-        raise OneTreeError("MODEL needs rows to be asked about: give DATA or --fit-rows too.")
+        raise OneTreeError("MODEL needs rows to be asked about: give DATA or --fit-rows too, or leave it out.")
     common.check_file(out, force, [path for path in (tree_file, model_file, data, fit_rows) if path])
     from onetree.data.files import read_table
     from onetree.data.schema import Column

@@ -12,7 +12,7 @@ from onetree.export.pictures import colours
 from onetree.export.pictures.lettering import counted, name, number
 from onetree.report.blocks import TREE, Cell, Heat, Section, Table, count, estimate, figure
 from onetree.report.charts import Series, against
-from onetree.report.rule_table import disagreement, leaf_cells
+from onetree.report.rule_table import disagreement, leaf_cells, rule_notes
 from onetree.report.sample import Sample, answers_at, grouped
 from onetree.tree import Tree
 
@@ -33,20 +33,28 @@ def agreement_section(tree: Tree, audit: Audit, sample: Sample | None, rows_are:
         line = Series("Tree", groups.x, groups.mean, TREE, spread=groups.spread)
         note = f"Means over groups of {rows_are}, with a band of one standard deviation."
         blocks.append(against("Model against tree", "Model's value", "Tree's value", [line], note))
-    return Section("trust", "Where the tree can be trusted", lead, [*blocks, *_scores(audit), *_shifts(audit)])
+    return Section("trust", "How far it can be trusted", lead, [*blocks, *_scores(audit), *_shifts(audit)])
 
 
 def _worst_leaves(tree: Tree, audit: Audit, lead: list[str]) -> list[Table]:
-    worst = disagreement(audit)[:WORST_LEAVES]
+    losses = disagreement(audit)
+    worst = losses[:WORST_LEAVES]
     if not worst:
         lead.append("The tree and the model gave the same answer on every audited row.")
         return []
     what = "squared error" if tree.classes is None else "disagreement"
+    these = "The leaf below holds" if len(worst) == 1 else "The leaves below hold"
     lead.append(
-        f"{counted(len(worst), 'leaf holds', 'leaves hold')} {percent(min(1, sum(share for share, _ in worst)))} of "
-        f"the {what} with the model, and {percent(min(1, sum(entry.share for _, entry in worst)))} of the rows. "
-        "Rely on the tree least for rows that end there."
+        f"{these} {percent(min(1, sum(share for share, _ in worst)))} of "
+        f"the {what} with the model, and {percent(min(1, sum(entry.share for _, entry in worst)))} of the rows."
     )
+    # The weakest by the top of its interval, since a leaf with a row or two can look bad by chance.
+    weakest = min((entry for _, entry in losses), key=lambda entry: entry.interval[1] if entry.interval else 1)
+    if weakest.interval is not None and weakest.interval[1] < audit.fidelity:
+        lead.append(
+            f"The least reliable is leaf {weakest.leaf}, which agrees with the model on {percent(weakest.agreement)} "
+            f"of its {counted(weakest.rows, 'audited row')}."
+        )
     rows = [
         [*leaf_cells(tree, entry.leaf), count(entry.rows)]
         + [figure(entry.error, number) if tree.classes is None else estimate(entry.agreement, entry.interval)]
@@ -55,7 +63,7 @@ def _worst_leaves(tree: Tree, audit: Audit, lead: list[str]) -> list[Table]:
     ]
     measure = "RMS error" if tree.classes is None else "Agreement"
     header = ("Leaf", "If", "Then", "Audited rows", measure, f"Share of {what}")
-    return [Table(f"Leaves with most of the {what}", header, rows, wide=True)]
+    return [Table(f"Leaves with most of the {what}", header, rows, rule_notes(header, rows), wide=True)]
 
 
 def _classes(tree: Tree, audit: Audit) -> Table:
@@ -102,7 +110,15 @@ def confusion(title: str, down: str, across: str, tree: Tree, matrix: Matrix) ->
         return [Table(title, (down, across, "Rows"), rows, "The commonest mix-ups.")] if rows else []
     cells = [[(show(n) if n else "", n / (line.sum() or 1)) for n in line] for line in counts]
     return [
-        Heat(title, down, across, names, names, cells, "Rows in each pair of classes, shaded by share of the line.")
+        Heat(
+            title,
+            down,
+            across,
+            names,
+            names,
+            cells,
+            "Rows in each pair of classes, shaded by their share of the row's total.",
+        )
     ]
 
 

@@ -1,5 +1,6 @@
 """The top of the page: what the tree is and how far it can be trusted, in plain words."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,16 +46,18 @@ def headline(tree: Tree, audit: Audit | None, proof: Any) -> Headline:
     elif audit is not None:
         notes.append("Accuracy is not shown: it needs true labels for rows that are new to the model.")
     if proof is not None:
-        proven = proof.counts.get("proven", 0)
-        if proof.proven_share is not None and "bounded" not in {leaf.status for leaf in proof.leaves}:
-            tiles.append(
-                Tile(percent(proof.proven_share), "of rows in proven leaves", counted(proven, "leaf", "leaves"))
-            )
-        elif proof.error_at_most is not None:
-            tiles.append(Tile(number(proof.error_at_most), "proven bound on the error"))
-        else:
-            tiles.append(Tile(f"{proven:,}", f"of {tree.n_leaves:,} leaves proven"))
+        tiles.append(_proven(tree, proof))
+        notes += [f"The proof covers only inputs where {'; '.join(proof.within)}."] * bool(proof.within)
     return Headline(sentences, [*tiles, size], list(dict.fromkeys(notes)))
+
+
+def _proven(tree: Tree, proof: Any) -> Tile:
+    proven = f"{proof.counts['proven']:,} of {counted(tree.n_leaves, 'leaf', 'leaves')}"
+    if "bounded" in proof.counts and proof.error_at_most is not None and math.isfinite(proof.error_at_most):
+        return Tile(number(proof.error_at_most), "proven bound on the error")
+    if proof.proven_share is None:
+        return Tile(f"{proof.counts['proven']:,}", "proven", f"of {counted(tree.n_leaves, 'leaf', 'leaves')}")
+    return Tile(percent(proof.proven_share), "of rows in proven leaves", f"{proven} proven")
 
 
 def _size(tree: Tree) -> str:
@@ -68,7 +71,11 @@ def _size(tree: Tree) -> str:
 
 def _unaudited(tree: Tree) -> str:
     if tree.is_exact:
-        return "It was worked out from the model's own trees, not fitted to rows, so it has no audit on rows."
+        options = tree.origin.get("options", {})
+        claim = (
+            "within the limits noted below" if options.get("within") or options.get("tolerance") else "for every input"
+        )
+        return f"It was worked out from the model's own trees, and gives the model's answer {claim}."
     if tree.origin.get("method") == "direct":
         return "It was learned from true labels, with no model to follow."
     return (
@@ -101,7 +108,7 @@ def _agreement(tree: Tree, audit: Audit) -> list[str]:
         gap = "" if scores is None else f", and differs from them by {number(scores.mae, 3)} on average"
         fit = f"{about or 'an '}{'weighted ' * audit.weighted}R² of {figure(audit, audit.fidelity)}"
         sentences.append(f"It follows the model's values with {fit.replace('an w', 'a w')} ({_range(audit)}){gap}.")
-    sentences.append(f"That was measured on {counted(audit.rows, 'row')} {WHERE[audit.source]}.")
+    sentences.append(f"This fidelity was measured on {counted(audit.rows, 'row')} {WHERE[audit.source]}.")
     return sentences
 
 
@@ -129,8 +136,8 @@ def _tiles(audit: Audit) -> list[Tile]:
             tiles.append(Tile(percent(overlap), f"of the model's top {share:.0%}", "are in the tree's too"))
     if audit.task == "regression":
         return [Tile(about + figure(audit, audit.fidelity), "R² against the model", _range(audit)), *gap]
-    tiles.append(Tile(about + percent(audit.fidelity), "agreement with the model", _range(audit)))
-    tiles.append(Tile(percent(audit.baseline), "with no tree at all", "by always giving one answer"))
+    tiles.append(Tile(about + percent(audit.fidelity), "fidelity to the model", _range(audit)))
+    tiles.append(Tile(percent(audit.baseline), "one-leaf baseline", "agreement if one answer is always given"))
     classes = [entry for entry in audit.per_class if entry.agreement is not None]
     if audit.focus == "agreement" and len(classes) > 1:
         worst = min(classes, key=lambda entry: entry.agreement or 0)

@@ -80,7 +80,7 @@ def make_report(
     rows = X if fit_rows is None else fit_rows
     _check(tree, audit, proof, study)
     _check_inputs(model, X, rows, seeds, y=y, by=by, sample_weight=sample_weight)
-    teacher = None if model is None else teacher_for(tree, model, rows)
+    teacher = None if model is None or rows is None else teacher_for(tree, model, rows)
     extras = {"by": by, "sample_weight": sample_weight, "n_jobs": n_jobs}
     if audit is None and teacher is not None and X is not None:
         audit = audit_rows(tree, teacher, X, y, source="given", **extras)
@@ -141,10 +141,8 @@ def _check_inputs(model: Any, X: Any, rows: Any, seeds: int, **of_audit: Any) ->
     check_count("seeds", seeds, 0)
     if seeds > refits.MOST_SEEDS:
         raise LimitError(f"seeds may be at most {refits.MOST_SEEDS}, not {seeds:,}.")
-    if seeds and model is None:
+    if seeds and (model is None or rows is None):
         raise OneTreeError("seeds needs the model, and the rows to refit on as fit_rows.")
-    if model is not None and rows is None:
-        raise OneTreeError("The model needs rows to be asked about: give X, or leave the model out.")
     for option, value in of_audit.items():
         if value is not None and (model is None or X is None):
             raise OneTreeError(f"{option} is for the audit, which needs both the model and X.")

@@ -1,6 +1,6 @@
 """The rules, a line for each leaf, with what the audit and a proof say about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,14 +85,17 @@ def rules_section(tree: Tree, audit: Audit | None, proof: Any) -> Section:
     if len(shown) < tree.n_leaves:
         cover = "" if fitted is None else f", which cover {percent(min(1, shares[shown].sum()))} of the fitted rows"
         lead.append(f"Listed are {len(shown)} of the {tree.n_leaves:,}{cover}. Export to CSV or Markdown for all.")
+    return Section("rules", "The rules", lead, [Table("", header, rows, rule_notes(header, rows), wide=True)])
+
+
+def rule_notes(header: Sequence[str], rows: list[list[Cell]]) -> str:
     marked = any(part.endswith(MISSING_MARK) for row in rows for part in row[1].parts)
-    notes = [f"{MISSING_LEGEND}."] * marked + ["Ranges are 95% intervals."] * ("Agreement" in header)
-    return Section("rules", "The rules", lead, [Table("", header, rows, " ".join(notes), wide=True)])
+    return " ".join(["Ranges are 95% intervals."] * ("Agreement" in header) + [f"{MISSING_LEGEND}."] * marked)
 
 
 def _status(leaf: Any) -> Cell:
-    aside = "" if leaf.error_at_most is None else f"error at most {number(leaf.error_at_most)}"
-    return Cell(leaf.status, aside=aside)
+    aside = "" if leaf.error_at_most in (None, np.inf) else f"error at most {number(leaf.error_at_most)}"
+    return Cell(leaf.status, aside="holds if nothing is missing" if leaf.needs_missing else aside)
 
 
 def leaf_findings(tree: Tree, audit: Audit | None, proof: Any) -> dict[str, Any]:

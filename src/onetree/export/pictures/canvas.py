@@ -28,7 +28,7 @@ def families(text: str) -> list[str]:
     ):
         if not lacking:
             break
-        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties([family])))
+        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
         if found := lacking & font.get_charmap().keys():
             chosen.append(family)
             lacking -= found

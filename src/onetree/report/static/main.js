@@ -22,7 +22,9 @@ function visit(node) {
 }
 
 byId("slider")?.addEventListener("input", ({ target }) => resize(Number(target.value)));
-for (const table of document.querySelectorAll("table.list")) if (table.rows.length > 3) makeSortable(table);
+for (const table of document.querySelectorAll("table.list")) {
+  if (table.matches(".rules") || table.rows.length > 8) makeSortable(table);
+}
 // In a notebook's frame a link to "#..." would load the notebook itself, so links are followed here.
 for (const link of document.querySelectorAll("a[href^='#']")) {
   link.onclick = (event) => {

@@ -117,7 +117,7 @@ function showSize(tree) {
   const text = counted(leaves, "leaf", "leaves") + measured;
   if (byId("slider")) {
     byId("slider").ariaValueText = text;
-    const remark = tree.isWhole ? "The whole tree. Drag to prune it." : "The rest of the page is about the whole tree.";
+    const remark = tree.isWhole ? "The whole tree. Drag to prune it." : "Only the picture is pruned.";
     byId("size-text").replaceChildren(make("strong", {}, text), " ", make("small", {}, remark));
   }
   if (!byId("frontier")) return;

@@ -1,6 +1,7 @@
 // The tree on the page: folding, zooming and selecting. Only the unfolded nodes exist as elements.
 
-const READABLE = 0.74; // the smallest zoom at which the tree opens
+const READABLE = 0.78; // the smallest zoom at which the tree opens
+const WHOLE_READABLE = 0.68; // or this, if nothing need then be folded
 const MOST_UNFOLDED = 255;
 
 class View {
@@ -68,29 +69,34 @@ class View {
     this.viewport.scrollBy(after.x + (x - before.x) * grown - x, after.y + (y - before.y) * grown - y);
   }
 
-  get fittingZoom() {
+  zoomToFit({ width, height }) {
     const tallest = parseFloat(getComputedStyle(this.viewport).maxHeight);
-    return Math.min(1, (this.viewport.offsetWidth - 4) / this.width, (tallest - 4) / this.height);
+    return Math.min(1, (this.viewport.offsetWidth - 4) / width, (tallest - 4) / height);
   }
 
   show(opened, leastZoom = 0) {
     this.open = new Set(opened);
     this.draw();
-    this.setZoom(Math.max(leastZoom, this.fittingZoom));
+    this.setZoom(Math.max(leastZoom, this.zoomToFit(this)));
     this.centre(0);
   }
 
-  // Unfold as much as can be read at once.
+  // Unfold, busiest first, each node that still leaves the whole picture readable.
   showReadable() {
-    const order = this.tree.busiest(40);
-    let [fits, tooMany] = [Math.min(1, order.length), order.length + 1];
-    while (tooMany - fits > 1) {
-      const count = (fits + tooMany) >> 1;
-      this.show(order.slice(0, count));
-      if (this.zoom >= READABLE) fits = count;
-      else tooMany = count;
+    const order = this.tree.busiest(63);
+    this.show(order);
+    if (this.zoom >= WHOLE_READABLE && order.length === this.tree.size.leaves - 1) return;
+    const opened = new Set([0]);
+    const trial = (item) => {
+      const below = opened.has(item.node) ? item.children.map(trial) : [];
+      return [{ ...item, children: below.map(([child]) => child) }, ...below.flat()];
+    };
+    for (const node of order.slice(1)) {
+      if (!opened.has(this.tree.parent[node])) continue;
+      opened.add(node);
+      if (this.zoomToFit(layOut(trial(this.items.get(0)))) < READABLE) opened.delete(node);
     }
-    this.show(order.slice(0, fits), READABLE);
+    this.show(opened, READABLE - 0.02);
   }
 
   centre(node) {
@@ -171,7 +177,7 @@ class View {
     }, { passive: false });
     byId("zoom-in").onclick = () => this.zoomBy(1.25);
     byId("zoom-out").onclick = () => this.zoomBy(0.8);
-    byId("fit").onclick = () => this.setZoom(this.fittingZoom);
+    byId("fit").onclick = () => this.setZoom(this.zoomToFit(this));
     byId("fold").onclick = () => this.show([]);
     byId("unfold").onclick = () => this.show(this.tree.busiest(MOST_UNFOLDED), 0.3);
     if (this.tree.leaves.length > MOST_UNFOLDED + 1) byId("unfold").textContent = "Unfold more";
