@@ -1,7 +1,8 @@
 """Any model as a `Teacher`, and the tree ensembles among them as one flat `Ensemble`."""
 
+from onetree.teachers.columns import known_columns
 from onetree.teachers.ensemble import Answers, Ensemble
 from onetree.teachers.parts import Parts, take_apart
 from onetree.teachers.teacher import Teacher, make_teacher, read_ensemble
 
-__all__ = ["Answers", "Ensemble", "Parts", "Teacher", "make_teacher", "read_ensemble", "take_apart"]
+__all__ = ["Answers", "Ensemble", "Parts", "Teacher", "known_columns", "make_teacher", "read_ensemble", "take_apart"]

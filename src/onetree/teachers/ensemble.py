@@ -91,11 +91,12 @@ class Ensemble:
         """Probabilities or values for each row of sums."""
         if self.link == "none":
             return None
+        size = max(1, round(1 / self.scale))  # a forest divides by its size, which rounds unlike multiplying
         with np.errstate(over="ignore"):
-            scores = _LINKS[self.link](sums / (1 / self.scale))  # dividing by a forest's size rounds as it does
+            scores = _LINKS[self.link](sums / size if 1 / size == self.scale else sums * self.scale)
         if self.classes is not None and len(self.classes) == 2 and len(self.base) == 1:
             return np.hstack([1 - scores, scores])
-        return scores
+        return scores / scores.sum(axis=1, keepdims=True) if self.link == "sigmoid" and self.classes else scores
 
     def answers(self, sums: np.ndarray) -> Answers:
         return Answers(None if self.classes is None else self.decide(sums), self.scores(sums))

@@ -1,58 +1,148 @@
-"""`Teacher`: any model, asked in the form that it expects."""
+"""`Teacher`: any model, asked in the form that it expects, or answered for by its own trees."""
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from onetree import threads
 from onetree.data import frames
 from onetree.data.layout import Layout
-from onetree.data.schema import Label, Schema, plain
-from onetree.errors import ModelError
+from onetree.data.schema import Label, Schema
+from onetree.errors import ModelError, OneTreeError, check_choice
+from onetree.teachers import checking, importing
+from onetree.teachers.asking import positions
 from onetree.teachers.ensemble import Answers, Ensemble
-from onetree.teachers.parts import take_apart
+from onetree.teachers.evaluator import MAX_LEVELS, CodeEvaluator, Evaluator
+from onetree.teachers.fingerprint import fingerprint
+from onetree.teachers.opening import Opened, open_model
 
-_ASKING = threading.RLock()
+_CELLS_PER_ASK = 4_000_000  # bounds the model's own memory, and how long Ctrl-C waits
 
 
 class Teacher:
-    def __init__(self, model: Any, X: Any, threshold: Any, schema: Any, classes: Any) -> None:
-        self.model, self.threshold = model, threshold
-        names = getattr(model, "feature_names_in_", None)
-        self.schema = schema or frames.infer_schema(X, None if names is None else list(map(str, names)))
-        self.layout = Layout(self.schema, X)
-        own = getattr(model, "classes_", None)
-        self.classes = classes or (None if own is None else tuple(map(plain, own)))
-        self.has_scores = self.classes is None or hasattr(model, "predict_proba")
-        self.kind = type(take_apart(model).final).__name__
-        self.fingerprint = ""
-        self.ensemble: Ensemble | None = None
-        self.why_not = "it is not read yet"
+    """Made by `make_teacher`. A matrix is in the columns and codes of `schema`."""
+
+    def __init__(self, opened: Opened, X: Any, schema: Schema | None, classes: Sequence[Label] | None) -> None:
+        self._opened, own = opened, opened.asker.classes
+        self.model, self.threshold, self.has_scores = opened.model, opened.asker.threshold, opened.asker.has_scores
+        self.kind: str = opened.reader.kind
+        self.schema = opened.form.schema if schema is None else schema
+        self.classes = own if classes is None or own is None else tuple(classes)
+        self._places = None
+        if own is not None and self.classes is not None and self.classes != own:
+            self._places = np.append(positions(self.classes, own), np.int32(-1))
+            if self._places.max() < 0:
+                raise ModelError(f"The model's classes {list(own[:10])} are not the tree's {list(self.classes[:10])}.")
+        # A tree may be audited against a model with other columns, and then its matrices are matched by name.
+        self._has_own_columns = self.schema.names == opened.form.schema.names
+        table = None if X is None else frames.as_table(X)
+        self._sample = None if table is None else frames.take(table, _spread(table.shape[0], checking.REAL_ROWS))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self._opened.parts, self._opened.reader)
+
+    @cached_property
+    def _imported(self) -> Evaluator | str:
+        if not self._has_own_columns:
+            return "its columns are not the tree's"
+        try:
+            return importing.import_trees(self._opened, self._sample)
+        except ModelError as error:
+            return str(error)
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The model's trees, checked against its own answers. None if they cannot stand in for it."""
+        return None if isinstance(self._imported, str) else self._imported.coded.ensemble
+
+    @property
+    def why_not(self) -> str | None:
+        """Why there is no `ensemble`, as a clause about the model."""
+        return self._imported if isinstance(self._imported, str) else None
 
     def ask(self, X: Any) -> Answers:
-        return self._ask(self.layout.select(X))
+        """The model's own answers on the user's own rows."""
+        table = frames.as_table(X)
+        return self._in_pieces(table.shape[0], lambda rows: self._opened.form.select(frames.take(table, rows)))
 
     def ask_matrix(self, matrix: np.ndarray) -> Answers:
-        return self._ask(self.layout.decode(matrix))
+        """The model's own answers on the rows of a matrix."""
+        form = self._opened.form
+        if self._has_own_columns:
+            return self._in_pieces(len(matrix), lambda rows: form.decode(matrix[rows]))
+        layout = Layout(self.schema, self._sample)
+        return self._in_pieces(len(matrix), lambda rows: form.select(layout.decode(matrix[rows])))
 
     def answer(self, matrix: np.ndarray, n_jobs: int | None = None) -> Answers:
-        return self.ask_matrix(matrix)
+        """The answers of `ask_matrix`, from the model's trees where they can be read."""
+        if isinstance(self._imported, str) or not len(matrix):
+            return self.ask_matrix(matrix)
+        ensemble = self._imported.coded.ensemble
+        sums = self._imported.sums(matrix, n_jobs)
+
+        def finish(rows: slice) -> tuple[Answers, np.ndarray]:
+            unsure = ensemble.near_tie(sums[rows]) | importing.refused(ensemble, matrix[rows])
+            return self._as_wanted(ensemble.answers(sums[rows])), unsure
+
+        pieces, unsure = zip(*threads.run(finish, threads.blocks(len(sums), 16_384), n_jobs), strict=True)
+        answers, rows = _join(pieces), np.flatnonzero(np.concatenate(unsure))
+        for ours, theirs in zip(answers, self.ask_matrix(matrix[rows]), strict=True):
+            if ours is not None:
+                ours[rows] = theirs
+        return answers
 
     def labeller(self, levels: Sequence[np.ndarray]) -> Callable[[np.ndarray], Answers]:
-        return lambda codes: self.ask_matrix(np.column_stack([v[codes[:, j]] for j, v in enumerate(levels)]))
+        """Answers for uint16 codes, where a row's value is `levels[j][code]`. It may be called from many threads.
 
-    def _ask(self, rows: Any) -> Answers:
-        with _ASKING:
-            said = np.asarray(getattr(self.model, "predict", self.model)(rows)).ravel()
-            if self.classes is None:
-                return Answers(None, said.astype(float)[:, None])
-            scores = self.model.predict_proba(rows).astype(float) if self.has_scores else None
-        if self.threshold is not None and scores is not None:
-            return Answers((scores[:, 1] >= self.threshold).astype(np.int32), scores)
-        distinct, codes = np.unique(said, return_inverse=True)
-        places = [self.classes.index(plain(v)) if plain(v) in self.classes else -1 for v in distinct]
-        return Answers(np.array(places, np.int32)[codes], scores)
+        `levels[j]` is NaN and then ascending values. Near-ties are not sent to the model.
+        """
+        if len(levels) != len(self.schema) or not all(0 < len(own) <= MAX_LEVELS for own in levels):
+            raise ValueError(f"Expected 1 to {MAX_LEVELS:,} levels for each of {len(self.schema)} columns.")
+        if (ensemble := self.ensemble) is not None:
+            evaluator = CodeEvaluator(ensemble, levels)
+            return lambda codes: self._as_wanted(ensemble.answers(evaluator.sums(codes)))
+        lock = threading.Lock()
+
+        def by_asking(codes: np.ndarray) -> Answers:
+            matrix = np.array([own[codes[:, j]] for j, own in enumerate(levels)], float).T
+            with lock:
+                return self.ask_matrix(matrix)
+
+        return by_asking
+
+    def _in_pieces(self, count: int, rows_of: Callable[[slice], Any]) -> Answers:
+        if not count:
+            scores = np.zeros((0, len(self.classes or [0]))) if self.has_scores else None
+            return Answers(None if self.classes is None else np.zeros(0, np.int32), scores)
+        size = min(200_000, max(1000, _CELLS_PER_ASK // len(self.schema)))
+        return _join([self._as_wanted(self._opened.asker(rows_of(rows))) for rows in threads.blocks(count, size)])
+
+    def _as_wanted(self, answers: Answers) -> Answers:
+        """From the model's own classes to `classes`."""
+        if self._places is None or answers.labels is None or self.classes is None:
+            return answers
+        scores = None
+        if answers.scores is not None:
+            scores = np.zeros((len(answers.labels), len(self.classes) + 1))
+            scores[:, self._places[:-1]] = answers.scores
+        return Answers(self._places[answers.labels], None if scores is None else scores[:, :-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The trees are read again where they are needed, which is quicker than sending them."""
+        return {name: value for name, value in vars(self).items() if name != "_imported"}
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
+def _join(pieces: Sequence[Answers]) -> Answers:
+    return Answers(*(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True)))
 
 
 def make_teacher(
@@ -64,8 +154,25 @@ def make_teacher(
     classes: Sequence[Label] | None = None,
     task: str | None = None,
 ) -> Teacher:
-    return Teacher(model, X, threshold, schema, classes)
+    """A teacher from a fitted model, or a function, and example rows. X may be None if the model knows its columns.
+
+    `schema` and `classes` are a tree's, when auditing it. `task` is "classification" or "regression", for a function
+    whose answers could be either.
+    """
+    check_choice("task", task, (None, "classification", "regression"))
+    if threshold is not None and (
+        isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < threshold < 1
+    ):
+        raise OneTreeError(f"threshold must be a number between 0 and 1, not {threshold!r}.")
+    task = "classification" if classes is not None else task
+    hint = task or ("regression" if schema is not None else None)
+    opened = open_model(model, X, schema, None if threshold is None else float(threshold), hint, task is not None)
+    return Teacher(opened, X, schema, classes)
 
 
 def read_ensemble(model: Any, X: Any = None, threshold: float | None = None) -> Ensemble:
-    raise ModelError("The model's trees cannot be read yet.")
+    """The model's trees over its raw columns, or a ModelError that says why they cannot be had."""
+    teacher = make_teacher(model, X, threshold=threshold)
+    if teacher.ensemble is None:
+        raise ModelError(f"This model cannot be read as an ensemble of trees: {teacher.why_not}.")
+    return teacher.ensemble

@@ -1,0 +1,168 @@
+"""Calling the user's own model, and making sure of what it says."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onetree.data.schema import UNSEEN, Column, Label, plain
+from onetree.errors import ModelError
+from onetree.teachers.ensemble import Answers
+from onetree.teachers.parts import Parts
+from onetree.teachers.readers.base import Reader
+
+MOST_NUMBERED_CLASSES = 100
+
+
+class _Silence:
+    """Warnings are off while any thread is inside. `catch_warnings` alone can leave them off for good."""
+
+    def __init__(self) -> None:
+        self.stack = ExitStack()
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock, self.inside = threading.Lock(), 0
+        self.stack.close()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self.lock:
+            if not self.inside:
+                self.stack.enter_context(warnings.catch_warnings(action="ignore"))
+            self.inside += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.inside = max(0, self.inside - 1)
+                if not self.inside:
+                    self.stack.close()
+
+
+silence = _Silence()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=silence.reset)
+
+
+class Asker:
+    """Gives a model's answers on rows that are already in its form. `learn` must come first."""
+
+    def __init__(self, model: Any, parts: Parts, reader: Reader, threshold: float | None) -> None:
+        self.voice = reader if model is parts.final else Reader(model)
+        self.threshold, self.task = threshold, reader.task
+        self.classes = None if reader.classes is None or self.task == "regression" else _labels(reader.classes)
+        self.has_scores = self.task == "regression" or self.voice.has_probabilities
+        self.likeliest = reader.predicts_likeliest and parts.thresholded is None
+        self.predict_gives_scores = False
+
+    def learn(self, rows: Any, task: str | None, is_a_must: bool) -> None:
+        """Settle the task and the classes from the answers on example rows, where the model does not say."""
+        if is_a_must and self.task not in (None, task):
+            raise ModelError(f"The model is for {self.task}, not for {task}.")
+        if self.classes is None and self.task != "regression":
+            self._infer(rows, self.task or task)
+        elif self.classes is not None and self.has_scores and not self.likeliest:
+            self.has_scores = _are_probabilities(self._call(self.voice.probabilities, rows), nan_too=True)
+        if self.threshold is not None and (self.classes is None or len(self.classes) != 2 or not self.has_scores):
+            raise ModelError("threshold needs a model with two classes and probabilities.")
+        self(rows)
+
+    def _infer(self, rows: Any, task: str | None) -> None:
+        said = self._call(self.voice.predict, rows)
+        is_table = said.ndim == 2 and said.shape[1] > 1 and _are_probabilities(said)
+        if (is_table and np.allclose(said.sum(axis=1), 1, atol=1e-3)) or (
+            self.threshold is not None and not self.has_scores and said.dtype.kind == "f" and _are_probabilities(said)
+        ):
+            self.classes = tuple(range(said.shape[1] if is_table else 2))
+            self.has_scores = self.likeliest = self.predict_gives_scores = True
+            return
+        said = _one_each(said)
+        distinct = pd.unique(said)
+        if said.dtype.kind in "iuf" and task is None and not self.has_scores:
+            few = len(distinct) <= min(MOST_NUMBERED_CLASSES, max(2, len(said) // 2))
+            task = None if few and np.array_equal(distinct, np.round(distinct)) else "regression"
+        if task == "regression":
+            self.has_scores = True
+            return
+        self.classes = tuple(sorted(_labels(distinct), key=lambda label: (isinstance(label, str), label)))
+        if self.has_scores:  # its columns are taken to be the classes in order, if that can be
+            width = np.atleast_2d(self._call(self.voice.probabilities, rows)).shape[1]
+            if len(self.classes) < width and set(self.classes) <= set(range(width)):
+                self.classes = tuple(range(width))
+            self.has_scores = len(self.classes) == width
+
+    def __call__(self, rows: Any) -> Answers:
+        if self.classes is None:
+            said = _one_each(self._call(self.voice.predict, rows))
+            if said.dtype.kind not in "iufb" or not np.isfinite(said).all():
+                raise ModelError("The model gave answers that are not finite numbers.")
+            return Answers(None, said.astype(float)[:, None])
+        scores = self._scores(rows, len(self.classes)) if self.has_scores else None
+        if scores is not None and self.threshold is not None:
+            return Answers((scores[:, 1] >= self.threshold).astype(np.int32), scores)
+        if scores is not None and self.likeliest:
+            return Answers(scores.argmax(axis=1).astype(np.int32), scores)
+        codes, distinct = pd.factorize(_one_each(self._call(self.voice.predict, rows)))
+        return Answers(positions(self.classes, _labels(distinct))[codes], scores)
+
+    def _scores(self, rows: Any, width: int) -> np.ndarray:
+        scores = self._call(self.voice.predict if self.predict_gives_scores else self.voice.probabilities, rows)
+        if not _are_probabilities(scores):
+            raise ModelError("The model gave probabilities that are NaN or not between 0 and 1.")
+        scores = scores.astype(float).reshape(len(scores), -1)
+        if scores.shape[1] == 1 and width == 2:
+            scores = np.hstack([1 - scores, scores])
+        if scores.shape[1] == 2 and width == 1:  # a booster that was fitted on one class
+            scores = np.ones((len(scores), 1))
+        if scores.shape[1] != width:
+            raise ModelError(f"The model gave {scores.shape[1]} probabilities per row for {width} classes.")
+        total = scores.sum(axis=1, keepdims=True)
+        if not total.all():
+            raise ModelError("The model gave probabilities that are all 0.")
+        return scores / np.where(np.abs(total - 1) > 1e-6, total, 1)  # one-against-all scores do not add up
+
+    def _call(self, method: Any, rows: Any) -> np.ndarray:
+        count = rows.shape[0]
+        try:
+            with silence():
+                # A function of the user's own may write into its argument.
+                said = method(rows.copy() if type(self.voice) is Reader and hasattr(rows, "copy") else rows)
+                said = np.asarray(said)
+        except Exception as error:
+            what = str(error).strip().partition("\n")[0][:400]
+            raise ModelError(f"The model failed when asked: {type(error).__name__}: {what}") from error
+        if said.shape[:1] != (count,):
+            raise ModelError(f"The model gave answers of shape {said.shape} for {count} rows.")
+        return np.asarray(pd.Series(said).infer_objects()) if said.dtype == object and said.ndim == 1 else said
+
+
+def positions(classes: tuple[Label, ...], labels: tuple[Label, ...]) -> np.ndarray:
+    """Where each label stands among the classes, however a file spelt it, or -1."""
+    column = Column("class", "category", classes)
+    return np.array([max(column.encode(label), UNSEEN) for label in labels], np.int32)
+
+
+def _labels(values: Any) -> tuple[Label, ...]:
+    if any(np.ndim(value) for value in values):
+        raise ModelError("The model has several targets. Distil one at a time.")
+    return tuple(map(plain, values))
+
+
+def _one_each(said: np.ndarray) -> np.ndarray:
+    if said.size != len(said):
+        raise ModelError(f"The model gave answers of shape {said.shape}: it has several targets. Distil one at a time.")
+    if pd.isna(said).any():
+        raise ModelError(f"The model gave NaN or None for {pd.isna(said).sum():,} of {len(said):,} rows.")
+    return said.ravel()
+
+
+def _are_probabilities(scores: np.ndarray, nan_too: bool = False) -> bool:
+    if scores.dtype.kind not in "iufb":
+        return False
+    return not ((scores < 0) | (scores > 1 + 1e-6)).any() and (nan_too or not np.isnan(scores).any())

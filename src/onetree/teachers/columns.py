@@ -1,0 +1,124 @@
+"""Which columns a model takes, and of what kind, from what it knows itself and from example rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from onetree.data import frames
+from onetree.data.schema import UNSEEN, Column, Schema, plain
+from onetree.errors import ModelError, OneTreeError
+from onetree.teachers.parts import take_apart
+from onetree.teachers.preprocessing import Trace
+from onetree.teachers.readers import reader_for
+from onetree.teachers.readers.base import Reader
+
+
+@dataclass
+class Inputs:
+    """What a model says of its own columns. The keys are positions in its order."""
+
+    names: list[str] | None
+    count: int | None
+    categories: dict[int, tuple | None]  # None where it does not know their values
+    typed: dict[int, tuple]  # those that it needs as pandas categories, in this order
+    wants_none: set[int]
+    takes_numbers: bool  # every other column must be a number
+    is_native: bool  # a boosting library gets the rows directly
+
+
+def inputs_of(steps: list[Any], reader: Reader, table: Any) -> Inputs:
+    inner = getattr(reader.model, "calibrated_classifiers_", None)
+    if inner or hasattr(reader.model, "regressor_"):  # these hand the rows on as they are
+        parts = take_apart(inner[0].estimator if inner else reader.model.regressor_)
+        return inputs_of(steps + parts.steps, reader_for(parts.final), table)
+    first = Reader(steps[0]) if steps else reader
+    names, count = first.names(table), first.count
+    count = len(names) if names else count
+    trace = Trace(steps + reader.steps, count or 0)
+    if steps:
+        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, False, False)
+    if frames.is_pandas(table) and count:
+        table = _own_columns(names, count, table)
+    typed = reader.categories(table)
+    categories = trace.categories | reader.plain_categories() | typed
+    return Inputs(names, count, categories, typed, trace.wants_none, reader.takes_numbers, reader.is_native)
+
+
+def _own_columns(names: list[str] | None, count: int, table: Any) -> Any:
+    if not frames.is_pandas(table) or names is None or table.columns.equals(pd.RangeIndex(count)):
+        if table.shape[1] != count:
+            hint = " It knows no column names, so give just its columns, in its order." if names is None else ""
+            raise OneTreeError(f"The model takes {count} columns, but the rows have {table.shape[1]}.{hint}")
+        return table
+    return table.iloc[:, frames.locate(Schema(tuple(map(Column, names))), table, range(count))]
+
+
+def schema_of(inputs: Inputs, table: Any, given: Schema | None) -> Schema:
+    """The model's columns in its order. A given schema keeps its codes, and gains the categories that it lacks."""
+    if given is not None:
+        return replace(given, columns=tuple(_extend(c, inputs.categories.get(j)) for j, c in enumerate(given)))
+    if table is None:
+        return _without_rows(inputs)
+    if inputs.count:
+        table = _own_columns(inputs.names, inputs.count, table)
+    names = inputs.names or frames.names_of(table)
+    if inputs.names and frames.is_pandas(table):
+        table = table.set_axis(names, axis=1)
+    coded = {names[j] if names else f"x{j}" for j in inputs.categories}
+    found = frames.infer_schema(table, names, coded)
+    columns = list(found)
+    for j, column in enumerate(found):
+        if j in inputs.categories:
+            own = replace(column, kind="category", categories=tuple(map(plain, inputs.categories[j] or ())))
+            columns[j] = _extend(own, tuple(_whole(value) for value in column.categories))
+        elif inputs.takes_numbers and column.kind == "category" and not _is_flag(table, j):
+            columns[j] = Column(column.name, has_missing=column.has_missing)
+            frames.encode_columns(replace(found, columns=tuple(columns)), table, [j])  # names any text in it
+    return replace(found, columns=tuple(columns))
+
+
+def _is_flag(table: Any, j: int) -> bool:
+    return (table.dtypes.iloc[j] if frames.is_pandas(table) else table.dtype).kind == "b"
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _extend(column: Column, values: tuple | None) -> Column:
+    if column.kind != "category" or not values:
+        return column
+    new = [plain(value) for value in values if column.encode(plain(value)) == UNSEEN]
+    return replace(column, categories=(*column.categories, *new))
+
+
+def _without_rows(inputs: Inputs) -> Schema:
+    if not inputs.count or not all(inputs.categories.values()):
+        raise ModelError(f"The model does not know its {'categories' if inputs.count else 'columns'}. Give rows too.")
+    names = inputs.names or [f"x{j}" for j in range(inputs.count)]
+    columns = (
+        Column(name, "category", tuple(map(plain, values))) if (values := inputs.categories.get(j)) else Column(name)
+        for j, name in enumerate(names)
+    )
+    return Schema(tuple(columns), named=inputs.names is not None)
+
+
+def known_columns(model: Any) -> list[Column]:
+    """The columns whose categories a model knows by name, so that a file of text can be read as it was for fitting."""
+    parts = take_apart(model)
+    try:
+        inputs = inputs_of(parts.steps, reader_for(parts.final), None)
+    except OneTreeError:
+        return []  # it needs rows to tell, and is asked again with them
+    named = ((inputs.names[j], values) for j, values in inputs.categories.items() if inputs.names and values)
+    return [Column(name, "category", tuple(map(plain, values))) for name, values in named]
+
+
+def made_up_rows(schema: Schema) -> pd.DataFrame:
+    """One row with the dtypes that a schema suggests."""
+    ones = {"number": np.ones(1), "date": np.zeros(1, "datetime64[us]")}
+    return pd.DataFrame(
+        {c.name: pd.Series(c.categories).head(1) if c.kind == "category" else ones[c.kind] for c in schema}
+    )

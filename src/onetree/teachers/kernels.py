@@ -1,0 +1,176 @@
+"""The compiled loops of the evaluator.
+
+Rows go down a tree 64 at a time: one comparison parts a mask of rows between the two children, and an empty mask goes
+no further. Similar rows share most of their path, so the work per row is a fraction of the tree's depth.
+
+A node is four uint32: its column, its test, and the two children, first that of the rows which pass. The test is
+`low | span << 16`, or, if the column is marked IS_SET, a place in `words`, which holds a count of words and then their
+bits. A child marked IS_LEAF is a row of the leaf values.
+"""
+
+import numpy as np
+from numpy import uint64 as u64
+
+from onetree.jit import kernel, step
+from onetree.teachers.packets import ROWS, add_where, in_range, in_word
+
+Array = np.ndarray
+IS_LEAF = IS_SET = 1 << 31
+ALWAYS = 0xFFFF << 16  # the test that every code passes
+BLOCK = 32 * ROWS  # rows that go through a tree together, while its nodes are in the cache
+
+
+@step
+def count_below(ascending: Array, start: int, size: int, value: float, or_equal: bool) -> int:
+    """Binary search without a branch to mispredict."""
+    found = 0
+    while size:
+        half = (size + 1) >> 1
+        level = ascending[u64(start + found + half - 1)]
+        found += half * ((level < value) | (or_equal & (level == value)))
+        size -= half
+    return found
+
+
+@kernel
+def encode(by_column: Array, columns: Array, is_category: Array, levels: Array, starts: Array, codes: Array) -> None:
+    """Each value as the position of the first level that is not below it."""
+    for first in range(0, len(codes), 256):
+        for j in range(len(columns)):
+            column, start, size = columns[j], starts[j] + 1, starts[j + 1] - starts[j] - 2
+            for i in range(first, min(first + 256, len(codes))):
+                value = by_column[u64(column), u64(i)]
+                if is_category[j]:
+                    code = int(value) + 2 if 0 <= value < size else 1
+                else:
+                    code = 1 + count_below(levels, start, size, value, False)
+                codes[u64(i), u64(j)] = code if value == value else 0
+
+
+@kernel
+def translate(
+    feature: Array,
+    threshold: Array,
+    missing_left: Array,
+    left: Array,
+    right: Array,
+    set_start: Array,
+    value_row: Array,
+    set_tests: Array,
+    levels: Array,
+    starts: Array,
+    nodes: Array,
+    place: Array,
+) -> None:
+    """Write the tests in code space, leaving out those that all codes answer alike. `place` says where each went."""
+    free = len(nodes)
+    for node in range(len(feature) - 1, -1, -1):
+        j = feature[node]
+        if j < 0:
+            place[node] = IS_LEAF | value_row[node]
+            continue
+        passed, failed, column = place[left[node]], place[right[node]], np.int64(j)
+        if set_start[node] >= 0:
+            key = 2 * set_start[node] + missing_left[node]
+            test, column = set_tests[key, 0], column | set_tests[key, 1]
+            if set_tests[key, 2]:
+                passed, failed = failed, passed
+        else:
+            size = starts[j + 1] - starts[j] - 1
+            below = count_below(levels, starts[j] + 1, size, threshold[node], True)
+            if missing_left[node]:
+                test = ALWAYS if below == size else below << 16
+            elif below:
+                test = 1 | (below - 1) << 16
+            else:
+                test, passed = ALWAYS, failed
+        if passed == failed or (test == ALWAYS and column < IS_SET):
+            place[node] = passed
+        else:
+            free -= 1
+            nodes[free, 0], nodes[free, 1], nodes[free, 2], nodes[free, 3] = column, test, passed, failed
+            place[node] = free
+
+
+@step
+def descend(block: Array, width: int, nodes: Array, words: Array, work: Array, count: int) -> int:
+    """Take the first `count` items of `work` down to the leaves, a level at a time, and count the items there.
+
+    An item is a node with its packet in the high half, then a mask. `work` has three parts of equal size: this level,
+    the next, and the leaves. Every child is written, and kept by moving on, so that nothing here branches on the data.
+    """
+    part = u64(len(work) // 3)
+    start, end, leaves = u64(0), u64(2 * count), part + part
+    while end > start:
+        first = inner = part - start
+        for i in range(start >> u64(1), end >> u64(1)):
+            item, mask = work[u64(2 * i)], work[u64(2 * i + 1)]
+            node, packet = item & u64(0xFFFFFFFF), item >> u64(32)
+            column, test = u64(nodes[node, 0]), u64(nodes[node, 1])
+            at = (packet * u64(width) + (column & u64(IS_SET - 1))) * u64(ROWS)
+            if column < u64(IS_SET):
+                passed = in_range(block, at, test, test >> u64(16))
+            else:
+                passed = u64(0)
+                for k in range(words[test]):
+                    word = words[test + u64(k + 1)]
+                    if word:
+                        passed |= in_word(block, at, 32 * k, word)
+            for side in range(2):
+                child, rows = u64(nodes[node, 2 + side]), mask & (passed ^ -u64(side))
+                is_leaf, kept = child >> u64(31), u64(rows != u64(0)) << u64(1)
+                to = leaves if is_leaf else inner
+                work[to], work[to + u64(1)] = child | (item ^ node), rows
+                leaves += kept & -is_leaf
+                inner += kept & (is_leaf - u64(1))
+        start, end = first, inner
+    return np.int64((leaves - part - part) >> u64(1))
+
+
+@kernel
+def add_trees(
+    codes: Array,
+    order: Array,
+    nodes: Array,
+    words: Array,
+    roots: Array,
+    outputs: Array,
+    values: Array,
+    spans: Array,
+    base: Array,
+    block: Array,
+    totals: Array,
+    sums: Array,
+) -> None:
+    """Fill in the sums of the rows in `order`. `spans` holds the range of each row of `values` that is not zero."""
+    width, n_sums, is_wide = codes.shape[1], len(base), values.shape[1] > 1
+    part = 2 * BLOCK + 2
+    work = np.empty(3 * part, np.uint64)
+    for first in range(0, len(order), BLOCK):
+        size = min(BLOCK, len(order) - first)
+        packets = (size + ROWS - 1) // ROWS
+        for i in range(packets * ROWS):
+            row, packet, lane = u64(order[first + min(i, size - 1)]), i // ROWS, i % ROWS
+            for j in range(width):
+                block[u64((packet * width + j) * ROWS + lane)] = codes[row, u64(j)]
+            for k in range(n_sums):
+                totals[u64((k * packets + packet) * ROWS + lane)] = base[u64(k)]
+        for tree in range(len(roots)):
+            root, count, output = u64(roots[tree]), packets, outputs[tree]
+            start = 2 * part if root >= u64(IS_LEAF) else 0
+            for packet in range(packets):
+                work[start + 2 * packet], work[start + 2 * packet + 1] = root | u64(packet << 32), ~u64(0)
+            if not start:
+                count = descend(block, width, nodes, words, work, packets)
+            for i in range(part, part + count):
+                item, mask = work[u64(2 * i)], work[u64(2 * i + 1)]
+                leaf, packet = item & u64(IS_LEAF - 1), np.int64(item >> u64(32))
+                if is_wide:
+                    for k in range(spans[leaf, 0], spans[leaf, 1]):
+                        add_where(totals, ((output + k) * packets + packet) * ROWS, mask, values[leaf, u64(k)])
+                else:
+                    add_where(totals, (output * packets + packet) * ROWS, mask, values[leaf, 0])
+        for i in range(size):
+            row = u64(order[first + i])
+            for k in range(n_sums):
+                sums[row, u64(k)] = totals[u64(k * packets * ROWS + i)]

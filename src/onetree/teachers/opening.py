@@ -1,0 +1,76 @@
+"""The first meeting with a model: is it fitted, what does it take, and does it answer?"""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from onetree.data import frames
+from onetree.data.schema import Schema
+from onetree.errors import ModelError, OneTreeError
+from onetree.teachers.asking import Asker
+from onetree.teachers.columns import Inputs, inputs_of, made_up_rows, schema_of
+from onetree.teachers.form import Form
+from onetree.teachers.parts import Parts, take_apart
+from onetree.teachers.readers import reader_for
+from onetree.teachers.readers.base import Reader
+
+_TRIAL_ROWS = 64
+
+
+class Opened(NamedTuple):
+    model: Any
+    parts: Parts
+    reader: Reader
+    form: Form
+    asker: Asker
+
+
+def open_model(
+    model: Any, X: Any, schema: Schema | None, threshold: float | None, task: str | None, must: bool
+) -> Opened:
+    if isinstance(model, type) or not (hasattr(type(model), "predict") or hasattr(model, "predict") or callable(model)):
+        hint = " Open a saved one with onetree.load_model." if isinstance(model, str) or hasattr(model, "stem") else ""
+        raise ModelError(f"Expected a fitted model with predict, or a function, not {type(model).__name__}.{hint}")
+    parts = take_apart(model)
+    reader = reader_for(parts.final)
+    if not reader.is_fitted:
+        raise ModelError(f"The {reader.kind} is not fitted. Fit it first: onetree never does.")
+    table = None if X is None else frames.as_table(X)
+    if table is not None and 0 in table.shape:
+        raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
+    inputs = inputs_of(parts.steps, reader, table)
+    is_same = schema is not None and inputs.names in (None, schema.names) and inputs.count in (None, len(schema))
+    schema = schema_of(inputs, table, schema if is_same else reader.schema)
+    rows = made_up_rows(schema) if table is None else table
+    if reader.task is not None and (reader.task == "regression" or reader.classes is not None):
+        rows = frames.take(rows, slice(_TRIAL_ROWS))  # otherwise every row may show a new class
+    failures = []
+    for frame_type in _frame_types(inputs, X):
+        form, asker = Form(schema, inputs, X, frame_type), Asker(model, parts, reader, threshold)
+        try:
+            asker.learn(form.select(rows), task, must)
+        except ModelError as error:
+            failures.append(error)
+        else:
+            return Opened(model, parts, reader, form, asker)
+    raise _text_among_numbers(schema, inputs) or failures[0]
+
+
+def _frame_types(inputs: Inputs, X: Any) -> list[str]:
+    """The forms in which the model may want its rows, the likeliest first."""
+    if inputs.count and inputs.names is None and not inputs.typed:
+        return ["array", "given"]
+    if inputs.is_native or X is None or frames.is_pandas(X) or not hasattr(X, "schema"):
+        return ["pandas"]
+    return ["given", "pandas"]
+
+
+def _text_among_numbers(schema: Schema, inputs: Inputs) -> OneTreeError | None:
+    """The likely cause when a model that does not say which columns are numbers fails."""
+    for j, column in enumerate(schema):
+        if column.kind == "category" and j not in inputs.categories:
+            is_text = pd.to_numeric(pd.Series(column.categories, dtype=object), errors="coerce").isna()
+            if 0 < is_text.sum() < len(is_text) / 2:
+                word = column.categories[is_text.argmax()]
+                return OneTreeError(f"Column {column.name!r} must hold a number, but has {word!r}.")
+    return None

@@ -1,0 +1,19 @@
+"""A reader per library. A library is imported only when a model of it is at hand."""
+
+from importlib import import_module
+from typing import Any
+
+from onetree.teachers.readers.base import Reader
+
+_HOMES = {"sklearn": "scikit", "xgboost": "xgb", "lightgbm": "lgbm", "catboost": "cat", "onetree": "own"}
+
+
+def reader_for(model: Any) -> Reader:
+    """A subclass counts as its library's model only if it leaves the answers alone."""
+    for kind in type(model).__mro__:
+        library = kind.__module__.partition(".")[0]
+        if library in _HOMES and (library != "onetree" or kind.__name__ == "Tree"):
+            return import_module(f"{__name__}.{_HOMES[library]}").reader_for(model)
+        if not {"predict", "predict_proba", "decision_function"}.isdisjoint(vars(kind)):
+            break
+    return Reader(model)
