@@ -1,0 +1,118 @@
+"""`fit`: prepare, tune, distil and compare."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import numpy as np
+
+from onetree import progress
+from onetree.data import cluster
+from onetree.errors import OneTreeError, check_choice, check_count
+from onetree.report import StudySummary
+from onetree.study import trees
+from onetree.study.grids import choose_families, make_candidates
+from onetree.study.metrics import choose_metric
+from onetree.study.preparing import describe_encoding, make_balancer, prepare
+from onetree.study.results import Split, Study
+from onetree.study.search import Bench, Search, finish
+from onetree.study.table import Roles
+from onetree.study.training import Problem
+from onetree.threads import thread_count
+
+MANY_FITS = 40
+Names = str | Sequence[str]
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    task: str | None = None,
+    features: Names | None = None,
+    drop: MANY_FITS = 40
+Names = (),
+    categorical: MANY_FITS = 40
+Names = (),
+    missing: str = "keep",
+    encode: str = "native",
+    balance: str | None = None,
+    balance_on: str | None = None,
+    time: str | None = None,
+    group: str | None = None,
+    sample_weight: str | None = None,
+    families: Names | None = None,
+    grid: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    folds: int = 5,
+    halving: bool = True,
+    threshold: float | None = None,
+    by: str | None = None,
+    scheduler: Any = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    **tree_options: Any,
+) -> Study:
+    """Tune tree ensembles on a table, distil the best into one tree, and compare them on rows that none has seen.
+
+    `table` is a data frame or the path of a file. `tree_options`, such as `max_leaves`, `match`, `exclude` and
+    `monotonic`, go to `distill`. docs/fit.md describes every option.
+    """
+    balance = balance or ("weights" if balance_on is not None else None)
+    check_choice("task", task, (None, "classification", "regression"))
+    check_choice("missing", missing, ("keep", "impute", "drop"))
+    check_choice("encode", encode, ("native", "ordinal", "onehot"))
+    check_choice("balance", balance, (None, "weights", "undersample"))
+    check_count("folds", folds, 2)
+    check_count("random_state", random_state, 0)
+    if not isinstance(target, str | int) or not isinstance(sample_weight, str | None):
+        raise OneTreeError("Give target and sample_weight as names of columns in the table.")
+    seed, notes = random_state % 2**31, list[str]()
+
+    progress.tell("Reading and preparing the table")
+    chosen = None if features is None else _names(features)
+    others = [name for name in (balance_on, by) if name is not None]
+    roles = Roles(str(target), chosen, _names(drop), _names(categorical), time, group, sample_weight, others)
+    data = prepare(table, roles, task, missing, seed, notes)
+    n_classes, X = 0 if data.classes is None else len(data.classes), data.X(data.known)
+    notes += describe_encoding(X.iloc[data.training], encode, missing)
+    scoring = choose_metric(metric, n_classes)
+    balancer = make_balancer(data, balance, balance_on, seed, notes)
+    options = trees.check_options(data, tree_options | {"threshold": threshold, "random_state": seed, "n_jobs": n_jobs})
+    learners = choose_families(None if families is None else _names(families), not n_classes, notes)
+    candidates = make_candidates(learners, grid)
+
+    problem = Problem(data.y[data.known], data.classes, balancer, scoring, threshold, seed)
+    cuts = data.splitter.folds(np.arange(data.training.stop), folds)
+    with _workers(scheduler, thread_count(n_jobs)) as jobs:
+        # Some learners hold Python's lock for much of a fit, but processes take seconds to start.
+        prefer = "processes" if len(candidates) * len(cuts) >= MANY_FITS else "threads"
+        bench = Bench(problem, X, data.training.stop, encode, missing == "impute", jobs, prefer)
+        search = Search(bench, cuts, halving, notes)
+        results = search.run(candidates)
+        winner, leaderboard, curves = finish(bench, search.leaders(results))
+
+    tree, direct = trees.make_trees(winner, data, balancer, by, options)
+    models = {f"{leaderboard[0].family} (winner)": winner, "distilled tree": tree, "direct tree": direct}
+    comparison = trees.compare(models, data, scoring, threshold)
+    summary = StudySummary(data.target, scoring.title, leaderboard, scoring.higher_is_better, notes=notes)
+    summary = replace(summary, grid=[result.trial for result in results], comparison=comparison, curves=curves)
+    places = data.frame.index.to_numpy()
+    parts = (places[rows] for rows in (data.training, data.validation, data.future))
+    return Study(winner, tree, direct, summary, Split(*parts, folds=[(places[a], places[b]) for a, b in cuts]), data)
+
+
+def _names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
+
+
+@contextmanager
+def _workers(scheduler: Any, threads: int) -> Iterator[int]:
+    """Gives joblib's `n_jobs`. On a cluster that is every worker."""
+    if (scheduler := scheduler or cluster.chosen()) is None:
+        yield threads
+        return
+    with cluster.on_cluster(scheduler) as client, joblib.parallel_config(backend="dask", client=client):
+        yield -1

@@ -1,0 +1,188 @@
+"""Cross-validation of every candidate, with successive halving where the table is large enough for it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.pipeline import Pipeline
+
+from onetree import progress
+from onetree.errors import OneTreeError
+from onetree.report import LearningCurve, Trial
+from onetree.study import training
+from onetree.study.encoding import Form, is_category, make_encoder
+from onetree.study.families import Family
+from onetree.study.grids import Candidate
+from onetree.study.splitting import Fold
+from onetree.study.training import Problem
+
+# No candidate is dropped until it has been scored on this many rows, with this many outside the commonest class.
+ENOUGH_ROWS, ENOUGH_RARE = 300, 50
+FIRST_ROWS = 30_000  # a table of over twice this size starts with a round on a sample
+CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+
+
+@dataclass
+class Bench:
+    """Runs fits side by side. The table is encoded once for each form that a learner wants."""
+
+    problem: Problem
+    X: pd.DataFrame  # the training rows, then the validation rows
+    n_training: int
+    encode: str
+    impute: bool
+    n_jobs: int
+    prefer: str  # "threads" or "processes", unless the caller has chosen a backend for joblib, such as Dask's
+
+    def __post_init__(self) -> None:
+        self._encoded: dict[Form, tuple[Any, np.ndarray, int]] = {}
+
+    def encoded(self, family: Family) -> tuple[Any, np.ndarray, int]:
+        """The fitted encoder, its output, and how many of its first columns are native categories."""
+        style = "onehot" if self.encode == "native" and not family.takes_categories else self.encode
+        form = Form(style, self.impute or not family.takes_missing, self.impute)
+        if form not in self._encoded:
+            encoder = make_encoder(self.X, form).fit(self.X.iloc[: self.n_training])
+            natives = sum(is_category(self.X[name]) for name in self.X) if style == "native" else 0
+            self._encoded[form] = encoder, np.ascontiguousarray(encoder.transform(self.X)), natives
+        return self._encoded[form]
+
+    def run(self, stage: str, work: Callable[..., Any], jobs: Sequence[tuple[Family, Any]]) -> Iterator[Any]:
+        """Each job is a family and the arguments of `work` that follow the table."""
+        progress.tell(stage, 0)
+        calls = [delayed(work)(self.problem, *self.encoded(family)[1:], *rest) for family, rest in jobs]
+        results = Parallel(self.n_jobs, prefer=self.prefer, batch_size=1, return_as="generator")(calls)
+        for done, result in enumerate(results, 1):
+            progress.tell(stage, done / len(calls))
+            yield result
+
+    def sample(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """About `count` of the rows, with every class in its share and none lost. Smaller samples nest in larger."""
+        order = np.random.default_rng(self.problem.seed).permutation(rows)
+        y = np.zeros(len(rows)) if self.problem.classes is None else self.problem.y[order]
+        strata = (order[y == label] for label in np.unique(y))
+        return np.sort(np.concatenate([some[: ceil(len(some) * count / len(rows))] for some in strata]))
+
+
+@dataclass(frozen=True)
+class Result:
+    candidate: Candidate
+    trial: Trial
+    round: int  # the last that it took part in
+
+
+class Search:
+    def __init__(self, bench: Bench, folds: Sequence[Fold], halving: bool, notes: list[str]) -> None:
+        self._bench, self._folds, self._halving, self._notes = bench, folds, halving, notes
+        self._sign = 1 if bench.problem.metric.higher_is_better else -1
+        self._results: dict[tuple[int, int | None], Result] = {}
+        self._scores: dict[tuple[int, int | None], list[float]] = defaultdict(list)
+        self._failures: dict[str, str] = {}
+
+    def run(self, candidates: Sequence[Candidate]) -> list[Result]:
+        """A result for each candidate and size, in the order of the grid."""
+        alive, rounds, scored = dict(enumerate(candidates)), self._rounds(), 0
+        for number, (folds, is_sample) in enumerate(rounds):
+            scored += sum(len(held) for _, held in folds)
+            alive = self._play(alive, folds, number, scored, f"Tuning, round {number + 1} of {len(rounds)}")
+            if number < len(rounds) - 1:
+                alive = self._survivors(alive, number)
+            if is_sample:
+                self._scores.clear()
+                scored = 0
+        if not any(result.round == len(rounds) - 1 for result in self._results.values()):
+            why = next(iter(self._failures.values()), "no fold has the rows that the metric needs")
+            raise OneTreeError(f"No model could be fitted and scored: {why}")
+        self._notes += self._failures.values()
+        count = len(self._folds)
+        self._notes.append(
+            f"Scored {len(self._results):,} settings by {count}-fold cross-validation of the training rows."
+        )
+        if len(rounds) > 1:
+            self._notes[-1] += " The weaker ones were dropped after each round, so their scores rest on fewer rows."
+        return list(self._results.values())
+
+    def _rounds(self) -> list[tuple[Sequence[Fold], bool]]:
+        """The folds of each round, and whether it is a trial run on a sample."""
+        folds, problem = self._folds, self._bench.problem
+        for first in range(1, len(folds) if self._halving else 0):
+            y = problem.y[np.concatenate([held for _, held in folds[:first]])]
+            if len(y) >= ENOUGH_ROWS and (problem.classes is None or len(y) - np.bincount(y).max() >= ENOUGH_RARE):
+                break
+        else:
+            return [(folds, False)]
+        rounds = [(some, False) for some in (folds[:first], folds[first : first + 1], folds[first + 1 :]) if some]
+        if len(folds[0][0]) > 2 * FIRST_ROWS:
+            rounds.insert(0, ([(self._bench.sample(fit, FIRST_ROWS), held) for fit, held in folds[:first]], True))
+        return rounds
+
+    def _play(
+        self, alive: dict[int, Candidate], folds: Sequence[Fold], number: int, rows: int, stage: str
+    ) -> dict[int, Candidate]:
+        """Score the candidates on more folds. Gives those that did not fail."""
+        jobs = [(candidate.family, (candidate, *fold)) for candidate in alive.values() for fold in folds]
+        outcomes, able = list(self._bench.run(stage, training.score_fold, jobs)), {}
+        for place, (key, candidate) in enumerate(alive.items()):
+            own, title = outcomes[place * len(folds) : (place + 1) * len(folds)], candidate.family.title
+            if failure := next((outcome for outcome in own if isinstance(outcome, str)), None):
+                self._failures.setdefault(title, f"Left out {title} with {candidate.settings}, which failed: {failure}")
+                continue
+            for size, new in zip(candidate.sizes or [None], zip(*own, strict=True), strict=True):
+                scores = self._scores[key, size]
+                scores += filter(np.isfinite, new)
+                if scores:
+                    spread = float(np.std(scores)) if len(scores) > 1 else None
+                    trial = Trial(title, candidate.at(size), float(np.mean(scores)), spread, rows)
+                    self._results[key, size] = Result(candidate, trial, number)
+            able[key] = candidate
+        return able
+
+    def _survivors(self, alive: dict[int, Candidate], number: int) -> dict[int, Candidate]:
+        """The better half. Each stops one size past its best, which is early stopping."""
+        best: dict[int, int | None] = {}
+        for (key, size), result in sorted(self._results.items(), key=lambda item: -self._sign * item[1].trial.score):
+            if result.round == number:
+                best.setdefault(key, size)
+        if not best:
+            return alive
+        survivors = {}
+        for key in sorted(list(best)[: max(2, ceil(len(best) / 2))]):
+            sizes = alive[key].sizes
+            survivors[key] = replace(alive[key], sizes=sizes[: sizes.index(best[key] or 0) + 2] if sizes else [])
+        return survivors
+
+    def leaders(self, results: Sequence[Result]) -> list[Result]:
+        """Each family's best, the winner first. A setting that lasted longer ranks above one that was dropped."""
+        best: dict[str, Result] = {}
+        for result in sorted(results, key=lambda result: (-result.round, -self._sign * result.trial.score)):
+            best.setdefault(result.trial.family, result)
+        return list(best.values())
+
+
+def finish(bench: Bench, leaders: Sequence[Result]) -> tuple[Pipeline, list[Trial], list[LearningCurve]]:
+    """Fit the finalists on all training rows. Gives the winner, the leaderboard and the learning curves."""
+    rows, held = np.split(np.arange(len(bench.X)), [bench.n_training])
+    winner = leaders[0]
+    single = next((result for result in leaders if not result.candidate.family.is_ensemble), winner)
+    drawn = [winner] if single is winner else [winner, single]
+    samples = [bench.sample(rows, round(share * len(rows))) for share in CURVE_SHARES if share * len(rows) >= 20]
+    plan = [(result, rows) for result in leaders if result.round == winner.round or result is single]
+    plan += [(result, sample) for sample in reversed(samples) for result in drawn]
+    jobs = [(r.candidate.family, (r.candidate.family, r.trial.settings, some, held, some is rows)) for r, some in plan]
+    points: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+    for outcome, (result, some) in zip(bench.run("Fitting the finalists", training.refit, jobs), plan, strict=True):
+        if result is winner and some is rows:
+            model = outcome[0]
+        if outcome is not None:
+            points[result.trial.family].insert(0, (len(some), *outcome[1:]))
+    board = [
+        replace(result.trial, validation=own[-1][2]) if (own := points[result.trial.family]) else result.trial
+        for result in leaders
+    ]
+    curves = [LearningCurve(r.trial.family, *map(list, zip(*points[r.trial.family], strict=True))) for r in drawn]
+    return Pipeline([("encode", bench.encoded(winner.candidate.family)[0]), ("model", model)]), board, curves

@@ -1,0 +1,92 @@
+"""The two trees of a study, and how they and the winner do on the future rows."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from onetree import progress
+from onetree.data.schema import plain
+from onetree.distillation import distill, learn_directly
+from onetree.distillation.options import Options
+from onetree.errors import OneTreeError, unknown
+from onetree.evaluation import audit_rows
+from onetree.study.metrics import Metric, shown_metrics
+from onetree.study.preparing import Prepared
+from onetree.study.splitting import Balancer
+from onetree.study.table import find_column
+from onetree.teachers import make_teacher
+from onetree.tree import Tree
+
+_SET_BY_THE_STUDY = {"holdout", "future", "groups"}
+
+
+def check_options(data: Prepared, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for the trees, with columns as the table spells them. A fault in them must not cost a search."""
+    allowed = [field.name for field in fields(Options) if field.name not in _SET_BY_THE_STUDY]
+    for name in given.keys() - set(allowed):
+        raise unknown("option", name, allowed)
+    checked, names, options = Options(**given), list(data.frame.columns), dict(given)
+    # A column that is not a feature is tested by no tree, so its constraint holds already.
+    excluded = (find_column(name, [*names, *data.unused]) for name in checked.excluded)
+    ordered = ((find_column(name, [*names, *data.unused]), sign) for name, sign in (checked.monotonic or {}).items())
+    options["exclude"] = [name for name in excluded if name in data.features]
+    options["monotonic"] = {name: sign for name, sign in ordered if name in data.features}
+    if checked.threshold is not None and (data.classes is None or len(data.classes) != 2):
+        raise OneTreeError("threshold is a cut-off on one probability, so it needs a target with two classes.")
+    X, y = data.X(data.training), data.labels(data.training)
+    few = np.union1d(np.arange(10), [] if data.classes is None else np.unique(y, return_index=True)[1]).astype(int)
+    trial = options | {"max_leaves": 1, "fidelity": None, "min_samples_leaf": None}
+    learn_directly(X.iloc[few], y[few], regression=data.classes is None, **trial)
+    return options
+
+
+def make_trees(
+    winner: Any, data: Prepared, balancer: Balancer, by: str | None, options: Mapping[str, Any]
+) -> tuple[Tree, Tree]:
+    """The distilled tree, audited on the future rows, and a tree of its size that is learned from the true labels."""
+    X, weights = data.X(data.known), data.weights
+    teacher = make_teacher(winner, X, threshold=options["threshold"])
+    tree = distill(teacher, X, holdout=0, sample_weight=balancer.weights, **options)
+
+    progress.tell("Auditing on the future rows")
+    future = data.X(data.future)
+    if by is not None and (by := str(data.column(by).name)) not in future:
+        future[by] = data.column(by)
+    tree.audit_record = audit_rows(
+        tree,
+        teacher,
+        future,
+        data.labels(data.future),
+        source="future",
+        by=by,
+        sample_weight=None if weights is None else weights[data.future],
+        random_state=options["random_state"],
+        n_jobs=options["n_jobs"],
+    ).to_dict()
+
+    # It gets the winner's rows and weights, so that the two trees differ in their labels alone.
+    rows, weights = balancer(np.arange(data.training.stop))
+    same = {**options, "max_leaves": tree.n_leaves, "fidelity": None, "sample_weight": weights}
+    direct = learn_directly(X.iloc[rows], data.labels(data.known)[rows], regression=data.classes is None, **same)
+    return tree, direct
+
+
+def compare(
+    models: Mapping[str, Any], data: Prepared, metric: Metric, threshold: float | None
+) -> dict[str, dict[str, float]]:
+    """Each model's scores against the true labels of the future rows."""
+    X, y = data.X(data.future), data.y[data.future]
+    weights = None if data.weights is None else data.weights[data.future]
+    places = {} if data.classes is None else {plain(label): place for place, label in enumerate(data.classes)}
+    scores = {}
+    for name, model in models.items():
+        if places:
+            said = np.zeros((len(y), len(places)))
+            own = model.classes if isinstance(model, Tree) else model.classes_
+            said[:, [places[plain(label)] for label in own]] = model.predict_proba(X)
+        else:
+            said = model.predict(X)
+        scores[name] = {each.title: each(y, said, weights, threshold) for each in shown_metrics(metric, len(places))}
+    return scores
