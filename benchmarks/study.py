@@ -91,7 +91,7 @@ def run(data: Path, out: Path, quick: bool) -> str:
         for result in results
     ]
     method = (
-        f"Both sides get the same {ROWS:,} rows at most, the same families, grid and folds, and every core. The time of "
+        f"Both sides get the same {ROWS:,} rows at most, the same families, grid and folds, and all cores. The time of "
         "`fit` includes its learning curves and both trees. Scores are on its future rows and up to "
         f"{SCORED_ROWS:,} rows past the cap. The tuned tree is scikit-learn's, with up to 32 leaves, fitted on the "
         f"training and validation rows. Left out: covertype, and for time the plain search on {', '.join(NOT_TIMED)}."

@@ -32,10 +32,8 @@ def fit(
     *,
     task: str | None = None,
     features: Names | None = None,
-    drop: MANY_FITS = 40
-Names = (),
-    categorical: MANY_FITS = 40
-Names = (),
+    drop: Names = (),
+    categorical: Names = (),
     missing: str = "keep",
     encode: str = "native",
     balance: str | None = None,
