@@ -73,9 +73,9 @@ def column_list(values: list[str] | None, data: str) -> list[str]:
     """Columns from a flag that may be repeated or list them with commas. A name with a comma in it stays whole."""
     if not any("," in value for value in values or ()):
         return values or []
-    from onetree.data.sources import Files
+    from onetree.data.files import read_names
 
-    names = set(Files(data, ()).example().columns)
+    names = read_names(data)
     return [name.strip() for value in values or () for name in ([value] if value in names else value.split(","))]
 
 
@@ -161,13 +161,15 @@ def emit(content: str | bytes, out: Path | None) -> None:
         print(content.removesuffix("\n"))
 
 
-def choose_folder(out: Path | None, force: bool, stem: str, names: Sequence[str] = RESULTS) -> Path:
+def choose_folder(
+    out: Path | None, force: bool, stem: str, names: Sequence[str] = RESULTS, inputs: Sequence[str | Path] = ()
+) -> Path:
     """Before any work: the folder for files of these names. Without `out`, the first free of stem, stem-2, ..."""
     if out is None:
         out = next(path for n in count(1) if not os.path.lexists(path := Path(stem if n == 1 else f"{stem}-{n}")))
     if out.is_dir():
         for name in names:
-            check_file(out / name, force)
+            check_file(out / name, force, inputs)
     else:
         _check_writable(_existing(out), out)
     return out

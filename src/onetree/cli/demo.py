@@ -31,8 +31,6 @@ def demo(out: common.OutFolder = None, force: common.Force = False) -> None:
         report = make_report(tree, forest, X_new, y_new, audit=tree.audit, fit_rows=X)
         with common.filling(folder) as staging:
             common.save_results(staging, tree, report)
-    print(
-        f"A random forest of {len(forest.estimators_)} trees was trained on {len(X)} rows of the Wisconsin breast"
-    )
+    print(f"A random forest of {len(forest.estimators_)} trees was trained on {len(X)} rows of the Wisconsin breast")
     print("cancer table (Wolberg, Street and Mangasarian). Here it is as one tree.\n")
     common.print_results(tree, folder)

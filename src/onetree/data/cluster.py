@@ -51,12 +51,9 @@ def current() -> Any:
     return chosen()
 
 
-def add_partitions(frame: Any, work: Callable[..., Any], numbered: bool) -> Any:
+def add_partitions(client: Any, frame: Any, work: Callable[..., Any], sizes: list[int]) -> Any:
     """The sum of `work(partition, rows before it)`, added up on the workers."""
     import dask
-
-    client = current()
-    sizes = frame.map_partitions(len).compute(scheduler=client).tolist() if numbered else [0] * frame.npartitions
 
     def total(function: Callable[..., Any]) -> Any:
         task = dask.delayed(function, name=f"onetree-{secrets.token_hex(8)}", pure=False)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ def is_dask(X: Any) -> bool:
 
 
 def is_source(X: Any) -> bool:
-    return isinstance(X, (str, os.PathLike, Files)) or is_dask(X)
+    return isinstance(X, (str, os.PathLike)) or is_dask(X)
 
 
 def column_names(**options: Any) -> list[str]:
@@ -47,8 +48,6 @@ def open_source(
     keep: Collection[str] | None = None,
 ) -> Files | Partitions:
     """The other arguments say how files are read, as in `read_batches`. A Dask DataFrame has its types already."""
-    if isinstance(X, Files):
-        return X
     return Partitions(X) if is_dask(X) else Files(X, schema, also, keep)
 
 
@@ -65,7 +64,25 @@ class Files:
         """The first rows."""
         return next(self._read()).iloc[:EXAMPLE_ROWS]
 
-    def map(self, work: Work, stage: str, is_light: bool = False) -> Iterator[Any]:
+    def count(self) -> int:
+        self.example()  # a damaged file is named by the reader
+        return self._stated_rows() or sum(len(frame) for frame, _ in self._batches("Counting"))
+
+    def whole(self) -> pd.DataFrame:
+        from onetree.data.files import read_table
+
+        progress.tell("Reading")
+        return read_table(self.path, self.schema, also=self.also, keep=self.keep)
+
+    def join(self, pieces: list[pd.DataFrame]) -> pd.DataFrame:
+        """Rows picked from the batches, as one frame with the dtypes that `whole` would give."""
+        import pandas as pd
+
+        from onetree.data.files.columns import narrow
+
+        return pd.DataFrame({name: narrow(column) for name, column in pd.concat(pieces).items()}, copy=False)
+
+    def map(self, work: Work, stage: str, is_light: bool = False) -> Generator[Any, None, None]:
         """The result for each batch, in order. Light work is not worth sending to a cluster."""
         from onetree.data import cluster
 
@@ -78,9 +95,10 @@ class Files:
             with Workers(client, work) as workers:
                 yield from workers.map(batches)
 
-    def total(self, work: Work, stage: str, is_light: bool = False, numbered: bool = False) -> Any:
+    def total(self, work: Work, stage: str, is_light: bool = False) -> Any:
         """The sum of the results."""
-        return reduce(add, self.map(work, stage, is_light))
+        with closing(self.map(work, stage, is_light)) as results:
+            return reduce(add, results)
 
     def _read(self) -> Iterator[pd.DataFrame]:
         from onetree.data.files import read_batches
@@ -104,26 +122,59 @@ class Files:
         return sum(pq.read_metadata(path).num_rows for path in paths) if format_of(paths[0]) == "parquet" else None
 
 
-@dataclass(frozen=True, eq=False)
 class Partitions:
-    """A Dask DataFrame. Work goes to the rows: on the current client's workers, or else on Dask's local threads."""
+    """A Dask DataFrame. Work goes to the rows: on the current client's workers, or else on Dask's local threads.
 
-    frame: Any
+    Until `count` has been called, which costs a pass, each partition is said to start at row 0.
+    """
+
+    def __init__(self, frame: Any) -> None:
+        from onetree.data import cluster
+
+        self.frame, self._client, self._sizes = frame, cluster.current(), [0] * frame.npartitions
 
     def example(self) -> pd.DataFrame:
         for number in range(self.frame.npartitions):
             rows = self.frame.partitions[number].map_partitions(_head, meta=self.frame, enforce_metadata=False)
-            if len(rows := rows.compute()):
+            if len(rows := rows.compute(scheduler=self._client)):
                 break
-        return rows
+        return _usual_text(rows)
 
-    def total(self, work: Work, stage: str, is_light: bool = False, numbered: bool = False) -> Any:
-        """The sum of the results. Unless `numbered`, which costs a pass, each partition is said to start at row 0."""
+    def count(self) -> int:
+        self._sizes = self.frame.map_partitions(len).compute(scheduler=self._client).tolist()
+        return sum(self._sizes)
+
+    def whole(self) -> pd.DataFrame:
+        return _usual_text(self.frame.compute(scheduler=self._client))
+
+    def join(self, pieces: list[pd.DataFrame]) -> pd.DataFrame:
+        from dask.dataframe.dispatch import concat
+
+        return concat(pieces)  # unlike pandas, it unites the categories of different partitions
+
+    def total(self, work: Work, stage: str, is_light: bool = False) -> Any:
+        """The sum of the results."""
         from onetree.data import cluster
 
         progress.tell(stage)
-        return cluster.add_partitions(self.frame, work, numbered)
+        return cluster.add_partitions(self._client, self.frame, partial(_on_partition, work), self._sizes)
 
 
 def _head(partition: pd.DataFrame) -> pd.DataFrame:
     return partition.iloc[:EXAMPLE_ROWS]
+
+
+def _on_partition(work: Work, partition: pd.DataFrame, start: int) -> Any:
+    return work(_usual_text(partition), start)
+
+
+def _usual_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Dask gives text a dtype whose missing value is `pd.NA`, which scikit-learn's encoders refuse."""
+    import numpy as np
+    import pandas as pd
+
+    frame = frame.copy(deep=False)
+    for j, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
+            frame.isetitem(j, frame.iloc[:, j].to_numpy(object, na_value=np.nan))
+    return frame

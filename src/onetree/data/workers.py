@@ -26,29 +26,33 @@ class Workers:
     """
 
     def __init__(self, client: Any, function: Callable[..., Any]) -> None:
-        self._client, self._function, self._name = client, function, f"onetree-{secrets.token_hex(8)}"
-        self.call = partial(_call, self._name)
+        self._client, self._function, self.name = client, function, f"onetree-{secrets.token_hex(8)}"
+        self.call = partial(_call, self.name)
 
     def __enter__(self) -> Workers:
         try:
             content = cloudpickle.dumps(self._function)
         except Exception as error:  # a model's own pickling can raise anything
             raise ModelError(f"The model cannot be sent to the workers: {error}.") from error
-        self._client.register_plugin(_Parcel(content), name=self._name)
+        self._client.register_plugin(_Parcel(content), name=self.name)
         return self
 
     def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
         if self._client.status == "running":
             with suppress(OSError):
-                self._client.unregister_worker_plugin(self._name)
+                self._client.unregister_worker_plugin(self.name)
         if isinstance(error, KilledWorker):
             raise OneTreeError("Several workers in turn died on the same rows. Give them more memory.") from error
         if isinstance(error, CancelledError):
             raise OneTreeError(f"The cluster dropped the work: {error}") from error
 
+    @property
+    def threads(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
     def map(self, arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """The function's results in order, with only a few calls under way at a time."""
-        room, waiting = 1 + 2 * max(1, sum(self._client.nthreads().values())), deque[Any]()
+        room, waiting = 1 + 2 * self.threads, deque[Any]()
         try:
             for values in arguments:
                 # Inside the task, the scheduler keeps the rows for another worker to try.
@@ -80,6 +84,11 @@ class _Parcel(WorkerPlugin):
             return self._function
 
 
-def _call(name: str, *values: Any) -> Any:
+def held(name: str) -> Any:
+    """Inside a task: the function of the `Workers` of that name."""
     parcel: Any = get_worker().plugins[name]
-    return parcel.open()(*values)
+    return parcel.open()
+
+
+def _call(name: str, *values: Any) -> Any:
+    return held(name)(*values)

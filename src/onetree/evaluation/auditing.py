@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from onetree.data import frames
-from onetree.data.schema import Column
+from onetree.data.schema import Column, Label, Schema
 from onetree.data.sources import Files, Partitions, column_names, is_source, open_source
 from onetree.errors import ModelError, OneTreeError, check_choice
 from onetree.evaluation.summary import Audit, Source
@@ -34,8 +34,8 @@ def audit(
     """
     if not isinstance(tree, Tree):
         raise OneTreeError(f"audit takes a Tree first, not {type(tree).__name__}. Open a saved one with onetree.load.")
-    example = _open(tree, X, y, by, sample_weight).example() if is_source(X) else X
-    teacher = teacher_for(tree, model, _features(tree, example, (y, by, sample_weight)))
+    example = _open(tree.schema, tree.classes, X, y, by, sample_weight).example() if is_source(X) else X
+    teacher = teacher_for(tree, model, _features(tree.schema, example, (y, by, sample_weight)))
     return audit_rows(tree, teacher, X, y, source="given", by=by, sample_weight=sample_weight, n_jobs=n_jobs)
 
 
@@ -73,11 +73,18 @@ def audit_rows(
     counter, title, weighted = Counter(tree), _title(by), sample_weight is not None
     if source == "holdout":
         table = frames.as_table(X)
-        extras, table = read_extras(tree, table, None, by, sample_weight), _features(tree, table, (by, sample_weight))
+        extras, table = (
+            read_extras(tree, table, None, by, sample_weight),
+            _features(tree.schema, table, (by, sample_weight)),
+        )
         plain = Figures(counter, counter.count_table(teacher, table, extras, n_jobs))
         return audit_holdout(plain, teacher, table, extras, title, weighted, random_state)
     work = partial(_count, counter, teacher, (y, by, sample_weight), n_jobs)
-    counts = _open(tree, X, y, by, sample_weight).total(work, "Auditing") if is_source(X) else work(X, 0)
+    counts = (
+        _open(tree.schema, tree.classes, X, y, by, sample_weight).total(work, "Auditing")
+        if is_source(X)
+        else work(X, 0)
+    )
     return Figures(counter, counts).audit(source, title, weighted)
 
 
@@ -86,21 +93,36 @@ def _count(counter: Counter, teacher: Teacher, options: tuple[Any, ...], n_jobs:
 
     table = frames.as_table(X)
     extras = read_extras(counter.tree, table, *options)
-    return counter.count_table(teacher, _features(counter.tree, table, options), extras, n_jobs)
+    return counter.count_table(teacher, _features(counter.tree.schema, table, options), extras, n_jobs)
 
 
-def _open(tree: Tree, X: Any, y: Any, by: Any, sample_weight: Any) -> Files | Partitions:
+def check_rows(teacher: Teacher, X: Any, y: Any, by: Any) -> None:
+    """Raise now what an audit of these rows would raise at their start."""
+    from onetree.evaluation.rows import column_of
+
+    table = _open(teacher.schema, teacher.classes, X, y, by, None).example() if is_source(X) else frames.as_table(X)
+    if not table.shape[0]:
+        raise OneTreeError("There are no rows to audit: the table is empty.")
+    for option, given in ("y", y), ("by", by):
+        if given is not None:
+            column_of(table, given, option)
+    frames.encode(teacher.schema, _features(teacher.schema, frames.take(table, slice(1000)), (y, by)))
+
+
+def _open(
+    schema: Schema, classes: tuple[Label, ...] | None, X: Any, y: Any, by: Any, sample_weight: Any
+) -> Files | Partitions:
     also: list[Column | str] = [*column_names(by=by)]
     also += [Column(name) for name in column_names(sample_weight=sample_weight)]
-    also += [Column(name, "category", tree.classes) if tree.classes else Column(name) for name in column_names(y=y)]
-    return open_source(X, tree.schema, also, keep=())
+    also += [Column(name, "category", classes) if classes else Column(name) for name in column_names(y=y)]
+    return open_source(X, schema, also, keep=())
 
 
-def _features(tree: Tree, X: Any, options: tuple[Any, ...]) -> Any:
+def _features(schema: Schema, X: Any, options: tuple[Any, ...]) -> Any:
     """Columns that match by position must not count those that the options name."""
-    if tree.schema.named or not frames.is_pandas(X) or X.shape[1] == len(tree.schema):
+    if schema.named or not frames.is_pandas(X) or X.shape[1] == len(schema):
         return X
-    named = {option for option in options if isinstance(option, str)} - set(tree.schema.names)
+    named = {option for option in options if isinstance(option, str)} - set(schema.names)
     return X.loc[:, [str(name) not in named for name in X.columns]]
 
 

@@ -65,7 +65,7 @@ def _columns(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _table(lines: Sequence[Sequence[str]], hidden: int = 0, right: bool = True) -> list[str]:
+def table(lines: Sequence[Sequence[str]], hidden: int = 0, right: bool = True) -> list[str]:
     widths = [max(map(_columns, cells)) for cells in zip(*lines, strict=True)]
 
     def padded(j: int, cell: str) -> str:
@@ -97,7 +97,7 @@ def _headline(audit: Audit) -> list[str]:
     lines.append(("One-leaf baseline", figure(audit, audit.baseline)))
     if audit.threshold is not None:
         lines.append(("Cut-off", f"a probability of {audit.threshold:g} or more"))
-    return _table(lines, right=False)
+    return table(lines, right=False)
 
 
 def _classes(audit: Audit) -> list[str]:
@@ -109,7 +109,7 @@ def _classes(audit: Audit) -> list[str]:
         for c in shown
     ]
     header = ("Model's class", "Rows", "Agreement", "95% interval", "Precision")
-    return _table([header, *lines], len(audit.per_class) - len(shown)) if lines else []
+    return table([header, *lines], len(audit.per_class) - len(shown)) if lines else []
 
 
 def _scores(audit: Audit) -> list[str]:
@@ -124,7 +124,7 @@ def _scores(audit: Audit) -> list[str]:
     tops = [f"{overlap:.0%} of the top {share:.0%}" for share, overlap in scores.top_overlap if share * audit.rows >= 1]
     if tops and (audit.focus != "agreement" or audit.task == "regression"):
         lines.append(("Overlap", ", ".join(tops)))
-    return [f"{what} against the model's", *_table(lines, right=False)]
+    return [f"{what} against the model's", *table(lines, right=False)]
 
 
 def _leaves(audit: Audit) -> list[str]:
@@ -140,7 +140,7 @@ def _leaves(audit: Audit) -> list[str]:
         for loss, e in sorted(losses, key=lambda pair: -pair[0])[:MOST_LEAVES]
         if loss > 0
     ]
-    text = ["Leaves that differ most from the model", *_table([header, *lines])] if lines else []
+    text = ["Leaves that differ most from the model", *table([header, *lines])] if lines else []
     if audit.drift and audit.source != "holdout" and len(audit.per_leaf) > 1:
         moved, chance = percent(audit.drift.moved), percent(audit.drift.by_chance)
         text += [""] * bool(text) + [
@@ -167,7 +167,7 @@ def _segments(audit: Audit) -> list[str]:
         for s in shown
     ]
     header = ("", "Rows", "Fidelity", "95% interval", "Drift", "By chance")
-    return [title, *_table([header, *lines], len(audit.segments) - len(shown))]
+    return [title, *table([header, *lines], len(audit.segments) - len(shown))]
 
 
 MEASURES: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
@@ -190,7 +190,7 @@ def _truth(audit: Audit) -> list[str]:
     lines = [(title, show(model), show(tree)) for title, model, tree, show in pairs if (model, tree) != (None, None)]
     title = f"Against the true labels of {truth.rows:,} row{'s' * (truth.rows != 1)}"
     text = [title + ", if the model was not trained on them" * (audit.source == "given")]
-    text += _table([("", "Model", "Tree"), *lines])
+    text += table([("", "Model", "Tree"), *lines])
     for block in (_true_classes(truth), _confusions(truth), _calibration(truth) if audit.focus == "scores" else []):
         text += [""] * bool(block) + block
     return text
@@ -203,7 +203,7 @@ def _true_classes(truth: Truth) -> list[str]:
         for model, tree in zip(truth.model.per_class[:MOST_CLASSES], truth.tree.per_class, strict=False)
     ]
     header = ("Model / tree", "Rows", "Precision", "Recall", "F1")
-    return _table([header, *lines], len(truth.model.per_class) - len(lines)) if lines else []
+    return table([header, *lines], len(truth.model.per_class) - len(lines)) if lines else []
 
 
 def _confusions(truth: Truth) -> list[str]:
@@ -221,7 +221,7 @@ def _confusions(truth: Truth) -> list[str]:
 
     if not 0 < len(names) <= MATRIX_CLASSES:
         return []
-    return _table(matrix("Model", truth.model.confusion) + matrix("Tree", truth.tree.confusion))
+    return table(matrix("Model", truth.model.confusion) + matrix("Tree", truth.tree.confusion))
 
 
 def _calibration(truth: Truth) -> list[str]:
@@ -233,4 +233,4 @@ def _calibration(truth: Truth) -> list[str]:
             ("  observed", *(percent(b.observed) for b in bins), *blanks),
         ]
 
-    return _table(lines("Model", truth.model) + lines("Tree", truth.tree)) if truth.model.calibration else []
+    return table(lines("Model", truth.model) + lines("Tree", truth.tree)) if truth.model.calibration else []
