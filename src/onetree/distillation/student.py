@@ -134,7 +134,7 @@ class Student:
             if coarse:
                 coding = Coding(self.schema, self.rows.matrix[rows], self.ensemble, False, 1)
                 coding.inherit_orders(self.coding)
-                part.columns["start"] = coding.columns["start"]
+                part.columns[["start", "levels"]] = coding.columns[["start", "levels"]]
                 part = replace(part, codes=coding.for_learner(coding.codes), marks=coding.marks)
             branch = part.trim(part.develop(part.stump(draft.nodes["depth"][at]), splits=len(rows)))
             if branch.leaves > 1:

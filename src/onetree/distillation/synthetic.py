@@ -9,7 +9,7 @@ import numpy as np
 
 from onetree import threads
 from onetree.jit import kernel
-from onetree.learn.kernels import descend
+from onetree.learn.votes import descend
 from onetree.learn.levels import Levels
 from onetree.learn.problem import Draft, Problem, describe_columns
 from onetree.learn.records import MOST_CATEGORIES, TARGET

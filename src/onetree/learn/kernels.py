@@ -3,38 +3,12 @@
 import numpy as np
 
 from onetree.jit import kernel, step
-from onetree.learn.records import BINS, ERROR, VOTE, WINDOW
-from onetree.learn.splitting import find_split
+from onetree.learn.records import BINS, ERROR, NO_CUT, VOTE, WINDOW
+from onetree.learn.splitting import centre_cut, find_split, lay_window_near, lay_windows
+from onetree.learn.votes import class_votes, descend, goes_left, side_votes
 
 Array = np.ndarray
 u64 = np.uint64
-LANES = 256
-
-
-@step
-def goes_left(cut: int, mask: int, code: int) -> np.uint64:
-    return u64(u64(code) - u64(1) < u64(cut)) | (u64(mask) >> u64(min(code, 63))) & u64(1)
-
-
-@kernel
-def descend(nodes: Array, codes: Array, rows: Array, ends: Array) -> None:
-    """Move each row from its node in `ends` down to a leaf. Many rows step together, which hides the waits."""
-    lanes = np.empty(LANES, np.uint32)
-    for start in range(0, len(rows), LANES):
-        active = u64(0)
-        for i in range(start, min(start + LANES, len(rows))):
-            lanes[active] = i
-            active += u64(nodes[ends[u64(i)]].feature >= 0)
-        while active:
-            kept = u64(0)
-            for lane in range(active):
-                i = lanes[lane]
-                node = nodes[ends[i]]
-                left = np.int64(goes_left(node.cut, node.mask, codes[rows[i], u64(node.feature)]))
-                after = u64(node.right + left * (node.left - node.right))
-                ends[i], lanes[kept] = after, i
-                kept += u64(nodes[after].feature >= 0)
-            active = kept
 
 
 @step
@@ -85,80 +59,6 @@ def total(node: np.void, sums: Array, targets: Array, rows: Array, smooth: bool)
 
 
 @step
-def sample_votes(node: np.void, targets: Array, rows: Array, s: np.void, slots: Array, votes: Array) -> tuple[int, int]:
-    """Every so many of the node's rows, with the classes among them numbered from 0. Gives both counts.
-
-    Rows that the node gets wrong are fewer and say more, so they have a stride of their own.
-    """
-    count = node.end - node.start
-    wrong = count if s.smooth else np.int64(count * node.loss / node.weight)
-    stride, wrong_stride = 1 + count // s.sample, 1 + wrong // s.sample
-    wait, wrong_wait = s.offset % stride, s.offset % wrong_stride
-    n, k = 0, 2 if s.classes == 2 else 0
-    for c in range(s.classes):
-        slots[c] = c if s.classes == 2 else -1
-    for i in range(node.start, node.end):
-        row = rows[u64(i)]
-        target = targets[row]
-        usual = np.int64(target.first == node.label or s.smooth)
-        wait, wrong_wait = wait - usual, wrong_wait - 1 + usual
-        if wait >= 0 and wrong_wait >= 0:
-            continue
-        times = stride if usual else wrong_stride
-        wait, wrong_wait = wait + times * usual, wrong_wait + times * (1 - usual)
-        second = target.second if target.share > 0 else target.first
-        for c in (target.first, second):
-            if slots[c] < 0:
-                slots[c] = k
-                k += 1
-        vote = votes[u64(n)]
-        vote.row, vote.first, vote.second, vote.real = row, slots[target.first], slots[second], times * target.real
-        vote.a, vote.b = times * target.weight * (1 - target.share), times * target.weight * target.share
-        n += 1
-    return n, k
-
-
-@step
-def side_votes(
-    nodes: Array,
-    at: int,
-    worth: Array,
-    codes: Array,
-    targets: Array,
-    rows: Array,
-    s: np.void,
-    ends: Array,
-    votes: Array,
-) -> tuple[int, float, float, float]:
-    """Each row votes for the subtree that serves it better, by the margin that it does.
-
-    Gives the number of votes, the weight for left and for right, and the weight that the present test satisfies.
-    """
-    node = nodes[at]
-    own = rows[node.start : node.end]
-    for side in range(2):
-        for i in range(len(own)):
-            ends[side, u64(i)] = node.right if side else node.left
-        descend(nodes, codes, own, ends[side])
-    n, left, right, met = u64(0), 0.0, 0.0, 0.0
-    for i in range(len(own)):
-        row, a, b = own[u64(i)], ends[0, u64(i)], ends[1, u64(i)]
-        target = targets[row]
-        lead = worth[b, target.first] - worth[a, target.first]
-        if s.smooth:
-            lead += target.share * (worth[b, target.second] - worth[a, target.second] - lead)
-        vote = votes[n]
-        vote.row, vote.first, vote.a, vote.b, vote.real = row, lead > 0, abs(lead) * target.weight, 0.0, 0.0
-        n += u64(vote.a != 0)
-    for i in range(n):
-        vote = votes[u64(i)]
-        right += vote.a * vote.first
-        left += vote.a * (1 - vote.first)
-        met += vote.a * (goes_left(node.cut, node.mask, codes[vote.row, u64(node.feature)]) != u64(vote.first))
-    return np.int64(n), left, right, met
-
-
-@step
 def push(heap: Array, gains: Array, size: int, node: int) -> None:
     while size and gains[heap[(size - 1) // 2]] < gains[node]:
         heap[size] = heap[(size - 1) // 2]
@@ -181,94 +81,115 @@ def pop(heap: Array, gains: Array, size: int) -> int:
     return top
 
 
+@step
+def worth_of_leaves(nodes: Array, sums: Array, smooth: bool, worth: Array) -> None:
+    """How well each leaf's answer suits each slot: less a constant, the negative of the loss."""
+    for at in range(len(worth)):
+        weight, squares = max(nodes[at].weight, 1e-300), 0.0
+        for c in range(worth.shape[1]):
+            squares += (sums[at, c] / weight) ** 2
+        for c in range(worth.shape[1]):
+            worth[at, c] = 2 * sums[at, c] / weight - squares if smooth else c == nodes[at].label
+
+
+@step
+def open_up(columns: Array, own: int, only: int, opened: Array) -> None:
+    """The columns that one search may use. A refit of column `own` may move a monotonic test, but not add or turn one."""
+    for j in range(len(columns)):
+        opened[j] = columns[j]
+        opened[j].allowed &= (only < 0 or j == only) and (own < 0 or j == own or not columns[j].direction)
+        opened[j].direction = abs(columns[j].direction) if own >= 0 else columns[j].direction
+
+
+@step
+def retest(node: np.void, test: tuple, codes: Array, rows: Array, votes: Array, n: int, ends: Array) -> None:
+    """Give an inner node another test, turned the way that the votes lean, and move its rows' leaves along."""
+    column, cut, mask = test
+    lean = 0.0
+    for i in range(n):
+        vote = votes[u64(i)]
+        lean += vote.a * (2.0 * (goes_left(cut, mask, codes[vote.row, u64(column)]) != u64(vote.first)) - 1.0)
+    for i in range(node.start, node.end):
+        row = rows[u64(i)]
+        first = (goes_left(cut, mask, codes[row, u64(column)]) != 0) == (lean >= 0)
+        ends[0, row] = ends[0, row] if first == (ends[0, row] < node.right) else ends[1, u64(i - node.start)]
+    node.feature, node.cut, node.mask = column, cut, mask
+    if lean < 0:
+        node.left, node.right = node.right, node.left
+
+
 @kernel
 def develop(
-    nodes: Array,
-    count: int,
-    sums: Array,
-    codes: Array,
-    targets: Array,
-    rows: Array,
-    columns: Array,
-    marks: Array,
-    settings: Array,
+    nodes: Array, count: int, sums: Array, codes: Array, targets: Array, rows: Array, columns: Array, marks: Array, settings: Array
 ) -> int:
     """Send `rows` down nodes[:count], refitting and growing as the settings say. Gives the new number of nodes.
 
-    `sums` is (nodes, classes + 1). It is written for every node, and read first if the tests are refitted.
+    `sums` is (nodes, classes + 1), and is written for every node. A refit reads it first, needs the nodes depth first,
+    and needs `rows` to be all the rows in order.
     """
     s, d = settings[0], codes.shape[1]
-    width = s.classes + 1
-    work = (
-        np.empty((d + 1) * BINS * width, np.float64),
-        np.empty(d + 1, WINDOW),
-        np.empty((3, d), np.uint16),
-        np.empty(2 * width, np.float64),
-        np.empty(BINS + 1, np.int64),
-        np.empty(BINS + 1, np.float64),
-        marks,
-    )
-    votes, ends = np.empty(len(rows) + 1, VOTE), np.empty((2, len(rows) + 1), np.uint32)
+    width, smooth = s.classes + 1, s.smooth != 0
+    hist, keys = np.empty((d + 2) * BINS * width, np.float64), np.empty(BINS + 1, np.float64)
+    work = (hist, np.empty(2 * width, np.float64), np.empty(BINS + 1, np.int64), keys)
+    windows, ranges, opened = np.empty(d + 2, WINDOW), np.empty((3, d), np.uint16), np.empty(d, columns.dtype)
+    votes, ends = np.empty(2 * len(rows) + 2, VOTE), np.empty((2, len(rows) + 1), np.uint32)
     gains, heap, slots = np.empty(len(nodes), np.float64), np.empty(len(nodes), np.int64), np.empty(width, np.int64)
-    chosen, open_columns = np.empty(len(nodes), np.int64), np.empty(d, columns.dtype)
-    worth = np.empty((count if s.refit else 0, width), np.float32)  # how much each leaf's answer suits each slot
-    for at in range(len(worth)):
-        weight, squares = max(nodes[at].weight, 1e-300), 0.0
-        for c in range(s.classes):
-            squares += (sums[at, c] / weight) ** 2
-        for c in range(s.classes):
-            worth[at, c] = 2 * sums[at, c] / weight - squares if s.smooth else c == nodes[at].label
+    chosen, worth = np.empty(len(nodes), np.int64), np.empty((count * s.refit, s.classes), np.float32)
+    if s.refit:
+        worth_of_leaves(nodes, sums, smooth, worth)
+        for i in range(len(rows)):
+            ends[0, i] = 0
+        descend(nodes, codes, rows, ends[0])
 
     nodes[0].start, nodes[0].end = 0, len(rows)
-    given, visited, waiting, splits = count, 0, 0, s.splits
+    given, visited, waiting, splits = count, np.int64(0), np.int64(0), s.splits
     while visited < count or (waiting and splits):
         if visited < count:
             at = visited
             visited += 1
             node = nodes[at]
-            is_leaf = node.feature < 0
-            if is_leaf:
-                total(node, sums[at], targets, rows, s.smooth != 0)
-                if not splits or node.loss <= s.price or node.depth >= s.max_depth:
-                    continue
-            n, k, left, right, met, feature = 0, 2, 0.0, 0.0, 0.0, np.int64(node.feature)
-            if is_leaf:
-                n, k = sample_votes(node, targets, rows, s, slots, votes)
+            own = np.int64(node.feature)
+            n, k, left, right, met = np.int64(0), np.int64(2), 0.0, 0.0, 0.0
+            if own < 0:
+                total(node, sums[at], targets, rows, smooth)
+                if splits and node.loss > s.price and node.depth < s.max_depth and node.real >= 2 * s.min_real:
+                    n, k = class_votes(node, targets, rows, s, slots, votes)
             elif s.refit:
-                n, left, right, met = side_votes(nodes, at, worth, codes, targets, rows, s, ends, votes)
-            gain, column, cut, mask = -1.0, -1, 0, u64(0)
-            if is_leaf or met < (left + right) * (1 - 1e-9):
-                for j in range(d):
-                    own, given_column = open_columns[j], columns[j]
-                    own.start, own.is_set = given_column.start, given_column.is_set
-                    own.allowed, own.direction = given_column.allowed, 0
-                    if given_column.direction:  # a refit may move a monotonic test, but not add or turn one
-                        own.direction = given_column.direction if is_leaf else 1
-                        own.allowed &= is_leaf or j == feature
-                    own.allowed &= at > 0 or s.first_column < 0 or j == s.first_column
-                rule = (s.criterion, s.min_real) if is_leaf else (ERROR, 0.0)
-                near = (feature, np.int64(node.cut))
-                gain, column, cut, mask = find_split(codes, votes, n, k, open_columns, rule, near, work)
-            if is_leaf:
+                n, left, right, met = side_votes(nodes, at, worth, codes, targets, rows, smooth, ends, votes)
+            gain, column, cut, mask = -1.0, np.int64(-1), np.int64(0), u64(0)
+            if n and (own < 0 or met < (left + right) * (1 - 1e-9)):
+                open_up(columns, own, s.first_column if at == 0 else -1, opened)
+                rule = (s.criterion, s.min_real, k) if own < 0 else (np.int64(ERROR), 0.0, k)
+                # A refit lets a sample choose the column, then all votes settle between it and the present one.
+                stride = 1 if own < 0 else 1 + n // (2 * s.sample)
+                some, few = (votes[n:], n // stride) if stride > 1 else (votes, n)
+                for i in range(few * (stride > 1)):
+                    some[i] = votes[i * stride + s.offset % stride]
+                laid = lay_windows(codes, some, few, opened, windows, ranges)
+                for turn in range(1 + (own >= 0)):
+                    if turn:
+                        some, few, laid = votes, n, 1 + (column >= 0 and stride > 1)
+                        lay_window_near(windows[0], opened, own, np.int64(node.cut))
+                        lay_window_near(windows[1], opened, max(column, 0), cut)
+                    found = find_split(codes, some, few, opened, windows, laid, rule, work)
+                    if found[0] > gain or stride > 1:
+                        gain, column, cut, mask = found
+                if column >= 0 and (own < 0 or gain > met * (1 + 1e-7)):
+                    cut = centre_cut(codes, votes, n, columns, marks, column, cut)
+            if own < 0:
                 if column >= 0:
                     gains[at], chosen[at], node.cut, node.mask = gain, column, cut, mask
                     push(heap, gains, waiting, at)
                     waiting += 1
                 continue
             if s.refit:
-                drop_right = left + s.price * nodes[node.right].leaves
-                drop_left = right + s.price * nodes[node.left].leaves
-                if max(drop_right, drop_left) > max(gain, met):
-                    node.cut, node.mask = (65535, 2**63 - 1) if drop_right > drop_left else (0, 0)
-                elif gain > met * (1 + 1e-7):
-                    node.feature, node.cut, node.mask = column, cut, mask
-                    lean = 0.0
-                    for i in range(n):
-                        vote = votes[u64(i)]
-                        sent = goes_left(node.cut, node.mask, codes[vote.row, u64(column)])
-                        lean += vote.a * (1.0 if sent != u64(vote.first) else -1.0)
-                    if lean < 0:
-                        node.left, node.right = node.right, node.left
+                keep_left = left + s.price * nodes[node.right].leaves
+                keep_right = right + s.price * nodes[node.left].leaves
+                if max(keep_left, keep_right) > max(gain, met):  # one subtree is not worth its leaves
+                    cut, mask = (NO_CUT, u64(2**63 - 1)) if keep_left > keep_right else (0, u64(0))
+                    column, n, gain = own, 0, np.inf
+                if gain > met * (1 + 1e-7):
+                    retest(node, (column, cut, mask), codes, rows, votes, n, ends)
         else:
             waiting, splits = waiting - 1, splits - 1
             at = pop(heap, gains, waiting)
@@ -277,7 +198,7 @@ def develop(
             for child in (count, count + 1):
                 nodes[child].feature, nodes[child].left, nodes[child].right = -1, -1, -1
             count += 2
-        middle = partition(node, codes, rows, ends[0])
+        middle = partition(node, codes, rows, ends[1])
         low, high = nodes[node.left], nodes[node.right]
         low.start, low.end, high.start, high.end = node.start, middle, middle, node.end
         low.depth = high.depth = node.depth + 1
@@ -287,7 +208,7 @@ def develop(
             for c in range(width):
                 sums[at, c] = sums[node.left, c] + sums[node.right, c]
             node.real = nodes[node.left].real + nodes[node.right].real
-            settle(node, sums[at], s.smooth != 0)
+            settle(node, sums[at], smooth)
     return count
 
 

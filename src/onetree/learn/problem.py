@@ -8,6 +8,7 @@ import numpy as np
 
 from onetree.learn import kernels
 from onetree.learn.records import COLUMN, GINI, NODE, SETTINGS, leaf
+from onetree.learn.votes import descend
 from onetree.tree.pruning import Pruner
 from onetree.tree.storage import MAX_DEPTH
 
@@ -123,12 +124,13 @@ def describe_columns(is_set: Sequence[bool], likings: Sequence[np.ndarray]) -> t
     """`columns` and `marks`, from how much the cut after each code is liked. All else equal, each is liked a little."""
     columns = np.zeros(len(likings), COLUMN)
     columns["is_set"], columns["allowed"] = is_set, True
-    columns["start"] = np.cumsum([0, *map(len, likings[:-1])])
+    columns["levels"] = [len(liking) for liking in likings]
+    columns["start"] = np.cumsum(columns["levels"]) - columns["levels"]
     return columns, np.cumsum(1 + 4096 * np.concatenate(likings), dtype=np.int64)
 
 
 def route(draft: Draft, codes: np.ndarray) -> np.ndarray:
     """The leaf of each row."""
     ends = np.zeros(len(codes), np.uint32)
-    kernels.descend(draft.nodes, codes, np.arange(len(codes), dtype=np.uint32), ends)
+    descend(draft.nodes, codes, np.arange(len(codes), dtype=np.uint32), ends)
     return ends

@@ -30,7 +30,7 @@ NODE = np.dtype(
 )
 
 # marks[start + c] is a running total of how much cuts up to c are liked. It places a cut where rows leave a gap.
-COLUMN = np.dtype([("start", "i8"), ("is_set", "u1"), ("allowed", "u1"), ("direction", "i1")])
+COLUMN = np.dtype([("start", "i8"), ("levels", "i4"), ("is_set", "u1"), ("allowed", "u1"), ("direction", "i1")])
 
 SETTINGS = np.dtype(
     [
@@ -56,6 +56,7 @@ WINDOW = np.dtype([("column", "u4"), ("low", "i4"), ("shift", "i4"), ("bins", "i
 
 GINI, ENTROPY, ERROR = 0, 1, 2
 BINS = 64
+NO_CUT = 65535  # every value goes left, so the test asks only whether it is missing
 MOST_CATEGORIES = 62  # with missing, they fit a mask and leave its top bit clear
 
 

@@ -97,7 +97,7 @@ def _thin(problem: Problem, stride: int, rng: np.random.Generator) -> Problem:
 def polish(problem: Problem, tree: Draft, leaves: int, price: float) -> tuple[Draft, float]:
     """Refit every test, move leaves to where they gain most, and say what the last leaf is worth."""
     if price == 0:
-        tree = problem.develop(tree)
+        tree = problem.trim(problem.develop(tree))
     grown = problem.trim(problem.develop(tree, refit=True, splits=leaves + 8, sample=2 * S["sample"], price=price / 4))
     losses = Pruner(grown.nodes["left"], grown.nodes["right"], grown.nodes["loss"], 2 * leaves).losses
     step = max(1, leaves // 8)
@@ -141,7 +141,7 @@ def rework(search: Search, branch: Draft, tries: int) -> Draft:
     cost, draft = min(found, key=lambda entry: entry[0])
     if cost > (1 + S["margin"]) * (few.develop(branch) if stride > 1 else branch).cost(cheap):
         return branch
-    draft = problem.trim(problem.develop(draft, refit=True, price=price), price)
+    draft = problem.trim(problem.develop(draft, refit=True, price=price, sample=2 * S["sample"]), price)
     return draft if draft.cost(price) < branch.cost(price) else branch
 
 
