@@ -128,6 +128,7 @@ def importance(tree: Tree, model: Any = None, X: Any = None, *, top: int = 15, a
         ax.legend(loc="lower right")
     ax.set_yticks(places, [wrap(name(column), 280, 12, 1)[0] for column in found.names[:top]])
     ax.yaxis.set_inverted(True)
+    ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(
         title="Importance", xlabel="Share of the whole" if found.model is None else "Share of the effect of shuffling"

@@ -123,8 +123,8 @@ def test_learning_curves():
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_names_are_not_read_as_maths():
     rows = odd_rows()
-    tree = random_tree(rows, 12, ("$a^$", "b"))
+    tree = random_tree(rows, 12, ("$a^$", "$b^$"))
     pair = ODD_NAMES["debt ratio"], ODD_NAMES["age"]
     for ax in plot.tree(tree), plot.importance(tree), plot.surface(tree, X=rows, features=pair, resolution=4):
         ax.figure.canvas.draw()  # matplotlib raises here on broken maths
-    assert "$a^$" in [text.get_text() for text in ax.get_legend().get_texts()]
+    assert ax.get_legend().get_texts()[0].get_text() in tree.classes

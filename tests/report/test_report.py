@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -17,7 +18,7 @@ from onetree.cli import main
 from onetree.report import LearningCurve, StudySummary, Trial
 from onetree.report.importance import importance
 from onetree.report.sample import FEWEST, Sample
-from onetree.teachers import make_teacher, save_model
+from onetree.teachers import make_teacher
 from tests.report.helpers import data_of, text_of
 from tests.samples import loans, random_tree
 
@@ -79,7 +80,8 @@ def test_no_row_can_be_read_from_the_page():
     assert "person" not in report.html
     found = data_of(report)["distributions"].values()
     assert min(rows for one in found for bar in one["bars"] for rows, _ in bar) >= FEWEST
-    assert max(float(end) for one in found for end in one["ends"]) < 2e5
+    reach = max(1e5, tree.splits.threshold.max())  # a histogram stretches to its threshold, but not to an outlier
+    assert max(float(end) for one in found for end in one["ends"]) < 1.2 * reach < X.pay.max()
 
 
 def test_only_the_identifiers_that_a_test_needs_are_kept():
@@ -199,7 +201,7 @@ def test_the_command(credit, tmp_path, monkeypatch, capsys):
     tree, model, _, X, y = credit
     monkeypatch.chdir(tmp_path)
     tree.save("tree.json")
-    save_model(model, "model.skops")
+    skops.io.dump(model, "model.skops")
     X.assign(outcome=y).to_csv("new.csv", index=False)
 
     def run(*arguments):

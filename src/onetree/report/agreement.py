@@ -42,11 +42,11 @@ def _worst_leaves(tree: Tree, audit: Audit, lead: list[str]) -> list[Table]:
     if not worst:
         lead.append("The tree and the model gave the same answer on every audited row.")
         return []
-    what = "squared error" if tree.classes is None else "disagreement"
+    what = "squared gap" if tree.classes is None else "disagreement"
     these = "The leaf below holds" if len(worst) == 1 else "The leaves below hold"
     lead.append(
         f"{these} {percent(min(1, sum(share for share, _ in worst)))} of "
-        f"the {what} with the model, and {percent(min(1, sum(entry.share for _, entry in worst)))} of the rows."
+        f"the {what} between tree and model, and {percent(min(1, sum(entry.share for _, entry in worst)))} of the rows."
     )
     # The weakest by the top of its interval, since a leaf with a row or two can look bad by chance.
     weakest = min((entry for _, entry in losses), key=lambda entry: entry.interval[1] if entry.interval else 1)
@@ -61,7 +61,7 @@ def _worst_leaves(tree: Tree, audit: Audit, lead: list[str]) -> list[Table]:
         + [figure(share, percent, bar=share, colour=colours.HUES[5])]
         for share, entry in worst
     ]
-    measure = "RMS error" if tree.classes is None else "Agreement"
+    measure = "RMS gap" if tree.classes is None else "Agreement"
     header = ("Leaf", "If", "Then", "Audited rows", measure, f"Share of {what}")
     return [Table(f"Leaves with most of the {what}", header, rows, rule_notes(header, rows), wide=True)]
 
@@ -117,7 +117,7 @@ def confusion(title: str, down: str, across: str, tree: Tree, matrix: Matrix) ->
             names,
             names,
             cells,
-            "Rows in each pair of classes, shaded by their share of the row's total.",
+            "Rows in each pair of classes, shaded by their share of the line's total.",
         )
     ]
 

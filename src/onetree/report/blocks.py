@@ -64,7 +64,8 @@ class Heat:
     @property
     def is_turned(self) -> bool:
         """Whether the column names are too long to stand side by side."""
-        return max(map(len, self.column_names)) * len(self.column_names) > (80 if self.wide else 48)
+        count = len(self.column_names)
+        return count > 4 and max(map(len, self.column_names)) * count > (80 if self.wide else 48)
 
 
 @dataclass(frozen=True)

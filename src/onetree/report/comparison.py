@@ -7,7 +7,7 @@ import numpy as np
 from onetree.evaluation.summary import Performance, Truth
 from onetree.evaluation.text import MEASURES, percent
 from onetree.export.pictures import lettering
-from onetree.export.pictures.lettering import counted, name
+from onetree.export.pictures.lettering import counted, name, number
 from onetree.report.agreement import MOST_LINES, class_cell, confusion, left_out
 from onetree.report.blocks import MODEL, TREE, Cell, Section, Table, count, figure
 from onetree.report.charts import Series, against
@@ -23,7 +23,10 @@ def truth_section(tree: Tree, truth: Truth, sample: Sample | None, y: np.ndarray
     """`y` holds the true values of the rows that `sample` was taken from."""
     both = {"Model": truth.model, "Tree": truth.tree}
     rows = [
-        [Cell(title), *(figure(getattr(scores, key), show) for scores in both.values())]
+        [
+            Cell(title),
+            *(figure(getattr(scores, key), number if key in ("mse", "mae") else show) for scores in both.values()),
+        ]
         for title, key, show in MEASURES
         if any(getattr(scores, key) is not None for scores in both.values())
     ]

@@ -70,7 +70,12 @@ def _by_number(column: Column, values: np.ndarray, threshold: float) -> tuple[np
     step = max(step, 1) if is_whole(values) else step
     before, after = (min(MOST_BARS, max(1, math.ceil(x / step))) for x in (threshold - low, high - threshold))
     edges = threshold + step * np.arange(1 - before, after)
-    ends = [column.show(float(f"{threshold + step * k:.12g}")) for k in (-before, after)]
+    start, stop = threshold - step * before, threshold + step * after
+    if column.kind == "number" and math.isfinite(stop - start):  # the ends are a guide, so they need few digits
+        places = 0 if is_whole(values) else 1 - math.floor(math.log10(step))
+        start, stop = (round(x + inward * (places == 0), places) for x, inward in ((start, 0.01), (stop, -0.01)))
+        start = max(start, 0.0) if min(low, threshold) >= 0 else start
+    ends = [column.show(start), column.show(stop)]
     return np.searchsorted(edges, values), {"count": before + after, "cut": before, "ends": ends}
 
 

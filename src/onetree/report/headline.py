@@ -63,9 +63,10 @@ def _proven(tree: Tree, proof: Any) -> Tile:
 def _size(tree: Tree) -> str:
     if tree.n_leaves == 1:
         return "This tree has one leaf: it gives the same answer for every row."
+    used = "all" if 1 < len(tree.used_features) == len(tree.schema) else f"{len(tree.used_features):,} of the"
     return (
         f"This tree has {tree.n_leaves:,} leaves. It reaches an answer in at most {counted(tree.depth, 'question')}, "
-        f"using {len(tree.used_features):,} of the {counted(len(tree.schema), 'column')}."
+        f"using {used} {counted(len(tree.schema), 'column')}."
     )
 
 
@@ -137,7 +138,7 @@ def _tiles(audit: Audit) -> list[Tile]:
     if audit.task == "regression":
         return [Tile(about + figure(audit, audit.fidelity), "R² against the model", _range(audit)), *gap]
     tiles.append(Tile(about + percent(audit.fidelity), "fidelity to the model", _range(audit)))
-    tiles.append(Tile(percent(audit.baseline), "one-leaf baseline", "agreement if one answer is always given"))
+    tiles.append(Tile(percent(audit.baseline), "one-leaf baseline", "from always giving one answer"))
     classes = [entry for entry in audit.per_class if entry.agreement is not None]
     if audit.focus == "agreement" and len(classes) > 1:
         worst = min(classes, key=lambda entry: entry.agreement or 0)
@@ -157,14 +158,14 @@ def _cost(tree: Tree, audit: Audit, truth: Truth) -> tuple[str, Tile]:
     if None in (getattr(truth.model, key), getattr(truth.tree, key)):
         key, measure = "mae", "mean error"
     model, own = getattr(truth.model, key), getattr(truth.tree, key)
-    show = percent if key == "accuracy" else "{:.3f}".format
+    show: Any = percent if key == "accuracy" else "{:.3f}".format
     start = f"Against the true {'values' if tree.classes is None else 'labels'}, its {measure} is {show(own)}"
     lost = own - model if key == "mae" else model - own
     amount = f"{abs(lost) * 100:.1f} points" if key == "accuracy" else f"{abs(lost):.3f}"
     verdict = "about the same" if not float(amount.split()[0]) else f"it {'gives up' if lost > 0 else 'gains'} {amount}"
     return (
         f"{start} and the model's {show(model)}: {verdict}.",
-        Tile(show(own), f"{measure} of the tree", f"the model has {show(model)}"),
+        Tile(show(own), f"{measure} on true {'labels' if tree.classes else 'values'}", f"the model has {show(model)}"),
     )
 
 

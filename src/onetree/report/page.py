@@ -17,7 +17,7 @@ from onetree.tree import Tree
 from onetree.version import __version__
 
 SCRIPTS = ("text.js", "tree.js", "drawing.js", "view.js", "panels.js", "what-if.js", "tables.js", "main.js")
-PRINTED_WIDTH, PRINTED_HEIGHT = 1150, 1400  # the largest picture that can still be read on a sheet of paper
+PRINTED_WIDTH, PRINTED_HEIGHT, PRINTED_DEPTH = 1150, 1400, 7  # the most that can be read on a sheet of paper
 FRONTIER_ROWS = {
     "validation": "Measured on validation rows, which helped to choose the size, so it is not the audit's figure.",
     "synthetic": "Measured on made-up rows that the model labelled, not on real ones, so it is not the audit's figure.",
@@ -63,8 +63,8 @@ def render(tree: Tree, **parts: Any) -> str:
 
 def _picture(tree: Tree) -> Markup:
     """For paper, and for readers without JavaScript."""
-    for leaves in (32, 24, 16, 12, 8, 6, 4):
-        scene = make_scene(tree, leaves, None, None)
+    for leaves in (32, 24, 20, 16, 14, 12, 10, 8, 6, 4):
+        scene = make_scene(tree, leaves, PRINTED_DEPTH, None)
         if scene.width <= PRINTED_WIDTH and scene.height <= PRINTED_HEIGHT:
             break
     return Markup(to_svg(scene, "The top of the tree. The table of rules says the same in words."))

@@ -30,7 +30,10 @@ def refit(tree: Tree, model: Any, X: Any, seeds: int, n_jobs: int | None) -> dic
     first = options.get("random_state")
     first = first if isinstance(first, int) else 0
     chosen = range(first + 1, first + 1 + seeds)
-    return {seed: distill(model, X, **options | {"random_state": seed, "n_jobs": n_jobs}) for seed in chosen}
+    return {
+        seed: distill(model, X, **options | {"random_state": seed, "task": tree.task, "n_jobs": n_jobs})
+        for seed in chosen
+    }
 
 
 def _first_test(tree: Tree) -> str:

@@ -88,10 +88,10 @@ def make_report(
     sample = None if rows is None else Sample(tree, teacher, rows)
     found = importance(tree, sample)
 
-    sections = [rules_section(tree, audit, proof)]
+    sections = []
     if audit is not None:
         rows_are = "the rows given" if fit_rows is None else "the rows that the tree was fitted on"
-        sections.insert(0, agreement_section(tree, audit, sample, rows_are))
+        sections.append(agreement_section(tree, audit, sample, rows_are))
     if proof is not None:
         sections.append(proof_section(tree, proof))
     if audit is not None and audit.truth is not None:
@@ -107,7 +107,7 @@ def make_report(
         sections.append(columns_section(tree, found, more))
     if study is not None:
         sections.append(study_section(study))
-    sections.append(page.origin_section(tree))
+    sections += [rules_section(tree, audit, proof), page.origin_section(tree)]
 
     html = page.render(
         tree,

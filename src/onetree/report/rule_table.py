@@ -13,7 +13,6 @@ from onetree.export.pictures.lettering import counted, name, number
 from onetree.report.blocks import NOTHING, Cell, Section, Table, count, estimate, figure
 from onetree.tree import Tree
 from onetree.tree.conditions import MISSING_LEGEND, MISSING_MARK, Condition, sides
-from onetree.tree.rules import show_value
 
 MOST_RULES, MOST_DESCRIBED, LONGEST_CONDITION = 256, 20_000, 400
 
@@ -47,7 +46,7 @@ def leaf_cells(tree: Tree, leaf: int, ends: tuple[float, float] | None = None) -
     node = int(tree.leaves[leaf])
     if tree.nodes.label is None:
         (low, high), value = ends or value_range(tree), float(tree.answers[node])
-        answer = Cell(show_value(value), value, swatch=colours.of_share((value - low) / (high - low or 1)))
+        answer = Cell(number(value, 6), value, swatch=colours.of_share((value - low) / (high - low or 1)))
     else:
         k = int(tree.nodes.label[node])
         chance = f"probability {tree.probabilities[node, k]:.2f}" if tree.has_probabilities else ""
@@ -77,7 +76,7 @@ def rules_section(tree: Tree, audit: Audit | None, proof: Any) -> Section:
         entries = [audited.get(leaf) for leaf in shown]
         add("Audited rows", (count(entry.rows if entry else 0) for entry in entries))
         if tree.classes is None:
-            add("RMS error", (figure(entry and entry.error, number) for entry in entries))
+            add("RMS gap", (figure(entry and entry.error, number) for entry in entries))
         else:
             add("Agreement", (estimate(e.agreement, e.interval) if e else Cell(NOTHING) for e in entries))
     if proof is not None:
@@ -90,7 +89,11 @@ def rules_section(tree: Tree, audit: Audit | None, proof: Any) -> Section:
 
 def rule_notes(header: Sequence[str], rows: list[list[Cell]]) -> str:
     marked = any(part.endswith(MISSING_MARK) for row in rows for part in row[1].parts)
-    return " ".join(["Ranges are 95% intervals."] * ("Agreement" in header) + [f"{MISSING_LEGEND}."] * marked)
+    terms = {
+        "Agreement": "Agreement is with the model, and its range is a 95% interval.",
+        "RMS gap": "RMS gap is the root mean square of the difference from the model.",
+    }
+    return " ".join([note for term, note in terms.items() if term in header] + [f"{MISSING_LEGEND}."] * marked)
 
 
 def _status(leaf: Any) -> Cell:
@@ -107,7 +110,7 @@ def leaf_findings(tree: Tree, audit: Audit | None, proof: Any) -> dict[str, Any]
             low, high = map(percent, entry.interval)
             sentences[entry.leaf] = f"{percent(entry.agreement)} ({low} to {high}) on {rows}"
         elif entry.error is not None:
-            sentences[entry.leaf] = f"RMS error {number(entry.error)} on {rows}"
+            sentences[entry.leaf] = f"RMS gap {number(entry.error)} on {rows}"
     statuses = [] if proof is None else [leaf.status for leaf in proof.leaves]
     return {"audited": sentences if audit else None, "proof": statuses or None}
 

@@ -32,7 +32,9 @@ def study_section(study: StudySummary) -> Section:
         rest.sort(key=lambda trial: (-(trial.rows or 0), -trial.score if study.higher_is_better else trial.score))
         more = f" The first {MOST_TRIALS} of {len(rest):,} are listed." * (len(rest) > MOST_TRIALS)
         blocks.append(_trials("Settings tried", rest[:MOST_TRIALS], way + more))
-    return Section("study", "How the model was chosen", [f"The target is {name(study.target)}.", *study.notes], blocks)
+    if study.notes:
+        blocks.append(Table("What was done", (), [[Cell(note)] for note in study.notes], wide=True))
+    return Section("study", "How the model was chosen", [f"The target is {name(study.target)}."], blocks)
 
 
 def _show(score: float) -> str:

@@ -32,7 +32,7 @@ def viewer_data(tree: Tree, sample: Sample | None) -> dict[str, Any]:
         "probability": _probabilities(tree),
         "rows": None if nodes.rows is None else nodes.rows.tolist(),
         "impurity": default_impurity(tree),
-        "grey": colours.OTHER,
+        "grey": _paint(colours.OTHER),
         "distributions": {} if sample is None else distributions(sample),
         "sizes": _sizes(tree),
     }
@@ -51,7 +51,7 @@ def viewer_data(tree: Tree, sample: Sample | None) -> dict[str, Any]:
 
 
 def _paint(colour: str) -> dict[str, str]:
-    return {"colour": colour, "ink": colours.ink_on(colour)}
+    return {"colour": colour, "ink": colours.ink_on(colour), "branch": colours.of_branch(colour)}
 
 
 def _compact(value: float) -> float | str:

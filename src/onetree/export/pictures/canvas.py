@@ -70,6 +70,7 @@ def paint(scene: Scene, ax: Axes) -> None:
         elif isinstance(shape, Box):
             style = f"round,pad=0,rounding_size={shape.radius}" if shape.radius else "square,pad=0"
             box = FancyBboxPatch(shape[:2], *shape[2:4], style, facecolor=shape.fill, edgecolor=shape.stroke or "none")
+            box.set_snap(False)
             scaler.lines.append((ax.add_artist(box), 1))
         else:
             look: dict[str, Any] = {"color": shape.colour, "family": font, "parse_math": False, "usetex": False}

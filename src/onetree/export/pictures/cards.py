@@ -99,11 +99,13 @@ def make_cards(tree: Tree, max_leaves: int | None, max_depth: int | None, impuri
         else:
             colour, shown = palette[nodes.label[node]], name(answer)
         counts = np.zeros(0) if nodes.counts is None else nodes.counts[node]
+        # An inner node takes a class's colour only where that class is the majority.
+        is_clear = j == LEAF or (nodes.rows is not None and (not counts.any() or 2 * counts.max() >= counts.sum()))
         card = Card(
             *(node, int(splits.parent[node]), depth, branch, rule),
             title=shown if j == LEAF else name(tree.schema.names[j]),
             facts=tuple(_facts(tree, node, impurity)),
-            colour=colour if j == LEAF or nodes.rows is not None else colours.OTHER,
+            colour=colour if is_clear else colours.OTHER,
             mix=tuple((palette[k], float(counts[k] / counts.sum())) for k in np.flatnonzero(counts)),
             share=None if nodes.rows is None else float(nodes.rows[node] / max(1, nodes.rows[0])),
             leaf=int(tree.leaf_numbers[node]) if j == LEAF else None,
@@ -131,8 +133,8 @@ def _facts(tree: Tree, node: int, impurity: str) -> list[str]:
     if nodes.counts is not None:
         facts.append(f"{'Gini' if impurity == 'gini' else 'entropy'} {impurity_of(nodes.counts[node], impurity):.2f}")
     elif nodes.variance is not None:
-        spread = f"SD {number(nodes.variance[node] ** 0.5, 2)}"
-        facts.append(spread if is_leaf else f"mean {number(tree.answers[node])}, {spread}")
+        facts += [f"mean {number(tree.answers[node])}"] * (not is_leaf)
+        facts.append(f"SD {number(nodes.variance[node] ** 0.5, 2)}")
     return facts
 
 

@@ -30,7 +30,17 @@ def of_share(share: float) -> str:
     return blend(RAMP[below], RAMP[below + 1], place - below)
 
 
+def _luminance(colour: str) -> float:
+    return float((_rgb(colour) / 255) ** 2.2 @ (0.2126, 0.7152, 0.0722))
+
+
 def ink_on(colour: str) -> str:
     """Dark or white text, whichever has more contrast."""
-    luminance = (_rgb(colour) / 255) ** 2.2 @ (0.2126, 0.7152, 0.0722)
-    return "#000000" if luminance > 0.18 else PAPER
+    return "#000000" if _luminance(colour) > 0.18 else PAPER
+
+
+def of_branch(colour: str) -> str:
+    """A quiet tint, which for a pale colour is still dark enough to see as a thin line."""
+    return (
+        blend(colour, MUTED, 0.15) if _luminance(colour) > 0.5 else blend(colour, PAPER, 0.6 - 0.6 * _luminance(colour))
+    )

@@ -34,7 +34,7 @@ def to_dot(cards: list[Card], notes: list[str]) -> str:
             style = f', fillcolor="{card.colour}", fontcolor="{colours.ink_on(card.colour)}"'
         lines.append(f"  n{card.node} [label={_dot_text(_lines(card))}{style}];")
         if card.parent >= 0:
-            look = f'penwidth={_thickness(card)}, color="{colours.blend(card.colour, colours.PAPER, 0.5)}"'
+            look = f'penwidth={_thickness(card)}, color="{colours.of_branch(card.colour)}"'
             lines.append(f"  n{card.parent} -> n{card.node} [label={_dot_text([f'  {card.branch} '])}, {look}];")
     return "\n".join([*lines, "}\n"])
 

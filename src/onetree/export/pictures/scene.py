@@ -144,7 +144,7 @@ def _draw_levels(scene: Scene, levels: list[list[_Sized]]) -> None:
             _draw_card(scene, item, top)
             for side, child in enumerate(item.children):
                 x = item.x + (side - 0.5) * item.children[1 - side].thickness
-                colour = colours.blend(child.card.colour, PAPER, 0.5)
+                colour = colours.of_branch(child.card.colour)
                 scene.shapes += [
                     Branch(x, top + 4, x, top + 4, bottom - 8, child.thickness, colour),
                     Branch(x, bottom - 9, child.x, turned + 2, next_top + 4, child.thickness, colour),

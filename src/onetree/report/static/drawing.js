@@ -1,7 +1,7 @@
 // One node as a box, and where the boxes go.
 
 const GAP = 12; // between neighbours
-const DROP = 36; // of a branch's curve
+const DROP = 38; // of a branch's curve
 const MARGIN = 16;
 
 function mixBar(tree, node) {
@@ -23,11 +23,11 @@ function histogram(node) {
   found.bars.forEach((bar, x) => {
     let y = 100;
     for (const [rows, answer] of bar) {
-      const height = (92 * rows) / tallest;
+      const height = (rows / total(bar)) * Math.max(5, (92 * total(bar)) / tallest); // a thin bar must still show
       svg.append(shape("rect", { x: x + 0.06, y: (y -= height), width: 0.88, height, fill: paint(answer).colour }));
     }
   });
-  svg.append(shape("line", { x1: found.cut, x2: found.cut, y1: -4, y2: 108 }));
+  svg.append(shape("line", { x1: found.cut, x2: found.cut, y1: 0, y2: 100 }));
   return svg;
 }
 
@@ -49,7 +49,7 @@ function facts(tree, node) {
 function makeBox(tree, node, isOpen) {
   const isLeaf = tree.isLeaf(node);
   const text = isLeaf ? showAnswer(tree.answer(node)) : tree.column(node).name;
-  const title = make("strong", {}, make("span", {}, text));
+  const title = make("strong", {}, make("span", {}, ...breakable(text)));
   const lines = facts(tree, node).map((fact) => fact && make("small", {}, fact));
   const card = make("button", { className: "card", title: text, tabIndex: -1 }, title);
   card.append(...[isLeaf ? null : histogram(node), mixBar(tree, node), ...lines].filter(Boolean));
@@ -103,13 +103,15 @@ function layOut(items) {
 
 function makeBranches(tree, item) {
   const thickness = (node) => (data.rows ? 1.5 + 24 * tree.share(node) : 2.5);
+  // A branch to an inner node takes a class's colour only where that class is the majority.
+  const isClear = (node) => tree.isLeaf(node) || (data.rows && (!data.counts || tree.mix(node).some(([, p]) => p >= 0.5)));
   return item.children.map((child, side) => {
     const x = item.x + (side - 0.5) * thickness(item.children[1 - side].node);
-    const [start, end] = [child.start - 14, child.turn + 4];
+    const [start, end] = [child.start - 6, child.turn + 4];
     const middle = (start + end) / 2;
     return (child.branch = shape("path", {
       d: `M${x} ${item.y + 8}V${start}C${x} ${middle} ${child.x} ${middle} ${child.x} ${end}V${child.y + 4}`,
-      stroke: data.rows || tree.isLeaf(child.node) ? paint(tree.answer(child.node)).colour : data.grey,
+      stroke: (isClear(child.node) ? paint(tree.answer(child.node)) : data.grey).branch,
       "stroke-width": thickness(child.node),
     }));
   });

@@ -56,12 +56,14 @@ function showLegend() {
     const ramp = painted("ramp", `linear-gradient(90deg, ${data.ramp.map((step) => step.colour)})`);
     entry(number(data.range[0]), ramp, number(data.range[1]));
   } else if (data.classes.length <= MOST_IN_LEGEND) {
+    entry(make("em", {}, "Classes:"));
     for (const { colour, name } of data.classes) entry(painted("swatch", colour), name);
   }
   const isMixed = (found) => found.bars.flat().some(([, k]) => k < 0);
-  if (data.classes && Object.values(data.distributions).some(isMixed)) entry(painted("swatch", data.grey), "several, each rare");
+  if (data.classes && Object.values(data.distributions).some(isMixed)) entry(painted("swatch", data.grey.colour), "mixed");
   const measure = data.impurity === "gini" ? "Gini" : "Entropy";
   if (data.counts) entry(make("em", {}, `${measure} is 0 where all rows have one class.`));
+  if (data.rows?.includes(0)) entry(make("em", {}, "Boxes with no real rows were learned from made-up ones."));
   if (data.spread) entry(make("em", {}, "SD is the standard deviation over a box's rows."));
 }
 

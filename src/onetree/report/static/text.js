@@ -8,6 +8,9 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// A name that wraps after its underscores, not in the middle of a word.
+const breakable = (text) => text.split(/(?<=_)/).flatMap((part) => [part, make("wbr")]);
+
 function shape(tag, attributes) {
   const element = document.createElementNS(byId("branches").namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);

@@ -139,7 +139,7 @@ class Tree {
 
 // The colour of a class or of a value, and of text on it.
 function paint(answer) {
-  if (data.classes) return data.classes[answer] ?? { colour: data.grey };
+  if (data.classes) return data.classes[answer] ?? data.grey;
   const [low, high] = data.range;
   const share = Math.min(1, Math.max(0, (answer - low) / (high - low || 1)));
   return data.ramp[Math.round(share * (data.ramp.length - 1))];

@@ -92,7 +92,7 @@ class View {
       return [{ ...item, children: below.map(([child]) => child) }, ...below.flat()];
     };
     for (const node of order.slice(1)) {
-      if (!opened.has(this.tree.parent[node])) continue;
+      if (!opened.has(this.tree.parent[node]) || !this.tree.weight(node)) continue;
       opened.add(node);
       if (this.zoomToFit(layOut(trial(this.items.get(0)))) < READABLE) opened.delete(node);
     }
@@ -180,6 +180,6 @@ class View {
     byId("fit").onclick = () => this.setZoom(this.zoomToFit(this));
     byId("fold").onclick = () => this.show([]);
     byId("unfold").onclick = () => this.show(this.tree.busiest(MOST_UNFOLDED), 0.3);
-    if (this.tree.leaves.length > MOST_UNFOLDED + 1) byId("unfold").textContent = "Unfold more";
+    if (this.tree.leaves.length > MOST_UNFOLDED + 1) byId("unfold").textContent = "Unfold the busiest";
   }
 }

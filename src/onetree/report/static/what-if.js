@@ -14,7 +14,7 @@ function makeField(j, column) {
   }
   input.name = column.name;
   input.dataset.column = j;
-  return make("label", {}, make("span", {}, column.kind === "date" ? `${column.name} (UTC)` : column.name), input);
+  return make("label", {}, make("span", {}, ...breakable(column.name), column.kind === "date" && " (UTC)"), input);
 }
 
 function readField(input) {
