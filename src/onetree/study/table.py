@@ -96,9 +96,9 @@ def _settle(column: pd.Series, is_code: bool, is_typed: bool, notes: list[str]) 
         return _as_codes(column) if is_code else column
     if all(isinstance(category, bool) for category in described.categories):
         return column.astype(object).where(column.notna(), np.nan).infer_objects()
-    column = (
-        column.astype(object).map(lambda value: str(plain(value)), na_action="ignore").where(column.notna(), np.nan)
-    )
+    if pd.api.types.infer_dtype(column) != "string":
+        column = column.map(lambda value: str(plain(value)), na_action="ignore")
+    column = column.astype(object).where(column.notna(), np.nan)
     if is_code:
         return column if is_typed else _typed_codes(_merge_spellings(column, notes))
     if not is_typed:
