@@ -26,7 +26,7 @@ from onetree.report.agreement import confusion_counts
 from onetree.report.blocks import MODEL, TREE
 from onetree.report.members import as_tree, renamed
 from onetree.report.page import frontier_chart
-from onetree.report.sample import Sample
+from onetree.report.sample import Sample, take_sample
 from onetree.report.study_summary import LearningCurve, StudySummary
 from onetree.tree import Tree
 
@@ -117,7 +117,7 @@ def importance(tree: Tree, model: Any = None, X: Any = None, *, top: int = 15, a
     check_count("top", top)
     if model is not None and X is None:
         raise OneTreeError("The model needs rows to be asked about: give X, or leave the model out.")
-    found = importances.importance(_own(tree), None if model is None else Sample(tree, teacher_for(tree, model, X), X))
+    found = importances.importance(_own(tree), None if model is None else take_sample(tree, model, X))
     places = np.arange(min(top, len(found.names)))
     (ax,) = _axes(ax, 1, (7, 1.4 + 0.35 * len(places)))
     if found.model is None:
@@ -150,14 +150,14 @@ def learning_curves(source: Any, X: Any = None, y: Any = None, *, ax: Any = None
             raise OneTreeError("This study has no learning curves.")
     elif hasattr(source, "fit") and X is not None and y is not None:
         rows, training, validation = learning_curve(source, X, y, **{"shuffle": True, "random_state": 0} | options)[:3]
-        curves, metric = [LearningCurve(type(source).__name__, rows, training, validation)], options.get("scoring")
+        curves, metric = [LearningCurve(type(source).__name__, rows, training, validation)], options.get("scoring", "")
     else:
         raise OneTreeError("learning_curves takes a study, or else a scikit-learn estimator with X and y.")
     axes = _axes(ax, len(curves), (5, 3.8))
     for one, curve in zip(axes, curves, strict=True):
         train, test = (np.reshape(scores, (len(curve.rows), -1)) for scores in (curve.training, curve.validation))
         display = LearningCurveDisplay(train_sizes=np.asarray(curve.rows), train_scores=train, test_scores=test)
-        display.plot(one, score_name=metric if isinstance(metric, str) else "Score", line_kw={"marker": "o"})
+        display.plot(one, score_name=metric if metric and isinstance(metric, str) else "Score", line_kw={"marker": "o"})
         display.lines_[0].set_linestyle("--")
         one.legend(display.lines_, ["Training rows", "Validation rows"])
         one.set(title=curve.name, xlabel="Training rows")
@@ -211,7 +211,7 @@ def _paint_surface(ax: Axes, found: surfaces.Surface, panel: str) -> None:
     runs = ((x, height - y, x + length) for x, y, length in found.runs(found.differs))
     strips = [[(start, top), (end, top), (end, top - 1), (start, top - 1)] for start, top, end in runs]
     ax.add_collection(PolyCollection(strips, facecolor=(1, 1, 1, 0.3), edgecolor="black", linewidth=0, hatch="////"))
-    slant = {"rotation": 35, "ha": "right"} if found.x.is_crowded else {}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if found.x.is_crowded else {}
     ax.set_xticks([place for place, _ in found.x.ticks], [text for _, text in found.x.ticks], **slant)
     ax.set_yticks([place for place, _ in found.y.ticks], [text for _, text in found.y.ticks])
     across, up = ("\n".join(wrap(side.name, 300, 12, 2)) for side in (found.x, found.y))

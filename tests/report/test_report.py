@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -18,7 +17,7 @@ from onetree.cli import main
 from onetree.report import LearningCurve, StudySummary, Trial
 from onetree.report.importance import importance
 from onetree.report.sample import FEWEST, Sample
-from onetree.teachers import make_teacher
+from onetree.teachers import make_teacher, save_model
 from tests.report.helpers import data_of, text_of
 from tests.samples import loans, random_tree
 
@@ -201,7 +200,7 @@ def test_the_command(credit, tmp_path, monkeypatch, capsys):
     tree, model, _, X, y = credit
     monkeypatch.chdir(tmp_path)
     tree.save("tree.json")
-    skops.io.dump(model, "model.skops")
+    save_model(model, "model.skops")
     X.assign(outcome=y).to_csv("new.csv", index=False)
 
     def run(*arguments):
@@ -223,3 +222,29 @@ def test_extreme_and_constant_columns_have_histograms_or_none():
     tree = random_tree(X.replace(np.inf, 1.0), 40, None)
     found = data_of(make_report(tree, fit_rows=X))["distributions"]
     assert found and all(len(one["bars"]) <= 36 for one in found.values())
+
+
+def test_a_large_file_is_audited_whole_and_sampled_for_the_rest(tmp_path):
+    X = np.random.default_rng(0).normal(size=(12_000, 2))
+    model = LinearRegression().fit(X, X @ [1, 2])
+    tree = onetree.distill(model, X[:500], max_leaves=4, synthetic=0)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(y=X @ [1, 2.5], side=X[:, 0] > 0)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    for rows in frame, tmp_path / "rows.parquet":
+        report = make_report(tree, model, rows, "y", by="side")
+        assert (report.audit.rows, len(report.audit.segments)) == (12_000, 2)
+        assert report.audit.truth.tree.r2 == pytest.approx(r2_score(frame.y, tree.predict(X)))
+        assert "predicted against actual" in text_of(report)
+        assert 9_500 < sum(bar[0][0] for bar in data_of(report)["distributions"]["0"]["bars"] if bar) <= 10_000
+
+
+def test_a_model_that_refuses_shuffled_rows_still_gets_a_report():
+    X = pd.DataFrame({"start": np.arange(100.0), "end": np.arange(100.0) + 1})
+
+    def model(rows):
+        if (rows["end"] < rows["start"]).any():
+            raise ValueError("it ends before it starts")
+        return np.where(rows["end"] > 40, "late", "early")
+
+    tree = random_tree(X, 3, ("early", "late"))
+    assert "The model refused rows with a shuffled column" in text_of(make_report(tree, model, X))

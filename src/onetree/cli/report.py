@@ -42,19 +42,12 @@ def report(
         raise OneTreeError("--target, --by and --sample-weight name columns of DATA. Give MODEL and DATA too.")
     if model_file is not None and data is None and fit_rows is None:
         raise OneTreeError("MODEL needs rows to be asked about: give DATA or --fit-rows too, or leave it out.")
-    common.check_file(out, force, [path for path in (tree_file, model_file, data, fit_rows) if path])
-    from onetree.data.files import read_table
-    from onetree.data.schema import Column
-    from onetree.report import make_report
-
+    common.check_file(out, force, [path for path in (common.tree_path(tree_file), model_file, data, fit_rows) if path])
     tree = common.open_tree(tree_file)
     with common.progress():
+        from onetree.report import make_report
+
         model = None if model_file is None else common.open_model(model_file, trust_pickle)
-        columns = list(tree.schema) if model is not None else [tree.schema[j] for j in tree.router.used]
-        labels = Column(target or "", "category" if tree.classes else "number", tree.classes or ())
-        also: list[Any] = [labels] * (target is not None) + [name for name in (by, sample_weight) if name is not None]
-        X = None if data is None else read_table(data, columns, also=also, keep=())
-        fitted = None if fit_rows is None else read_table(fit_rows, columns, keep=())
         options: dict[str, Any] = {"by": by, "sample_weight": sample_weight, "seeds": seeds, "n_jobs": n_jobs}
-        page = make_report(tree, model, X, target, fit_rows=fitted, title=title, **options)
+        page = make_report(tree, model, data, target, fit_rows=fit_rows, title=title, **options)
     common.emit(page.html, out)

@@ -19,8 +19,7 @@ MOST_COLUMNS = 20
 COLOURS = {"Model": MODEL, "Tree": TREE}
 
 
-def truth_section(tree: Tree, truth: Truth, sample: Sample | None, y: np.ndarray | None) -> Section:
-    """`y` holds the true values of the rows that `sample` was taken from."""
+def truth_section(tree: Tree, truth: Truth, sample: Sample | None) -> Section:
     both = {"Model": truth.model, "Tree": truth.tree}
     rows = [
         [
@@ -47,8 +46,8 @@ def truth_section(tree: Tree, truth: Truth, sample: Sample | None, y: np.ndarray
         blocks += confusion(f"{who} against the truth", "True", who, tree, scores.confusion)
     if tree.classes is None:
         blocks = [Table("Scores", ("Measure", *both), rows, wide=True)]
-        if sample is not None and y is not None:
-            blocks += _predicted_against_actual(sample, y[sample.picked], list(both))
+        if sample is not None and sample.truth is not None:
+            blocks += _predicted_against_actual(sample, sample.truth, list(both))
     lead = [f"Against the true {'labels' if tree.classes else 'values'} of {counted(truth.rows, 'row')}."]
     return Section("truth", "Model and tree side by side", lead, blocks)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onetree.data.schema import UNSEEN
+from onetree.errors import ModelError
 from onetree.export.pictures.cards import default_impurity, impurity_of, leaves_below
 from onetree.report.sample import Sample
 from onetree.tree import Tree
@@ -25,11 +26,15 @@ class Importance:
 
 
 def importance(tree: Tree, sample: Sample | None) -> Importance:
+    refusal = ""
     if sample is not None and sample.teacher is not None:
         is_category = np.array([column.kind == "category" for column in tree.schema])
         matrix = sample.matrix[~(sample.matrix[:, is_category] == UNSEEN).any(axis=1)]
         if len(matrix) > 1:
-            return _by_shuffling(sample, matrix)
+            try:
+                return _by_shuffling(sample, matrix)
+            except ModelError:  # a model may check that its columns fit together, which shuffled ones do not
+                refusal = " The model refused rows with a shuffled column, so its own importances are not shown."
     splits, nodes = tree.splits, tree.nodes
     inner = splits.inner(np.arange(len(splits)))
     if nodes.rows is not None and (nodes.counts is not None or nodes.variance is not None):
@@ -40,7 +45,9 @@ def importance(tree: Tree, sample: Sample | None) -> Importance:
     else:
         gains, method = leaves_below(tree)[inner], "Each column's share of the tests on the paths to the leaves."
     used = np.array(tree.router.used, int)
-    return _ranked(tree, used, np.bincount(splits.feature[inner], gains, len(tree.schema))[used], None, method)
+    return _ranked(
+        tree, used, np.bincount(splits.feature[inner], gains, len(tree.schema))[used], None, method + refusal
+    )
 
 
 def _by_shuffling(sample: Sample, matrix: np.ndarray) -> Importance:

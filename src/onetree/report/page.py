@@ -71,9 +71,10 @@ def _picture(tree: Tree) -> Markup:
 
 
 def frontier_chart(tree: Tree) -> Chart | None:
-    if len(tree.frontier) < 2:
+    points = sorted(point for point in tree.frontier if point[0] >= 1)
+    if len(points) < 2:
         return None
-    sizes, fidelities = zip(*sorted(tree.frontier), strict=True)
+    sizes, fidelities = zip(*points, strict=True)
     is_direct = tree.origin.get("method") == "direct"
     if tree.classes is None:
         y = linear("R²" if is_direct else "R² against the model", fidelities, tick_text)

@@ -29,22 +29,20 @@ def refit(tree: Tree, model: Any, X: Any, seeds: int, n_jobs: int | None) -> dic
         options |= {"max_leaves": tree.n_leaves, "fidelity": None}
     first = options.get("random_state")
     first = first if isinstance(first, int) else 0
-    chosen = range(first + 1, first + 1 + seeds)
-    return {
-        seed: distill(model, X, **options | {"random_state": seed, "task": tree.task, "n_jobs": n_jobs})
-        for seed in chosen
-    }
+    options |= {"task": tree.task, "n_jobs": n_jobs}
+    options.pop("random_state", None)
+    return {seed: distill(model, X, random_state=seed, **options) for seed in range(first + 1, first + 1 + seeds)}
 
 
 def _first_test(tree: Tree) -> str:
     return str(sides(tree.schema, tree.splits, 0)[0])[:120] if tree.n_leaves > 1 else NOTHING
 
 
-def refit_tables(sample: Sample, X: Any, refits: dict[int, Tree]) -> list[Table]:
+def refit_tables(sample: Sample, refits: dict[int, Tree]) -> list[Table]:
     tree = sample.tree
     own, lines = answers_at(tree, sample.ends), []
     for title, other in [("this tree", tree), *((str(seed), other) for seed, other in refits.items())]:
-        answers = other.predict(X)[sample.picked]
+        answers = other.predict(sample.rows)
         if tree.classes is None:
             alike = figure(1 - float(np.mean((answers - own) ** 2)) / (float(np.var(own)) or 1))
         else:

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from onetree import atomic
-from onetree.data import frames
 from onetree.errors import LimitError, OneTreeError, check_count
-from onetree.evaluation.auditing import audit_rows, teacher_for
+from onetree.evaluation import auditing
 from onetree.evaluation.summary import Audit
 from onetree.export.pictures.lettering import name
 from onetree.report import page, refits
@@ -20,7 +17,7 @@ from onetree.report.comparison import columns_section, truth_section
 from onetree.report.headline import headline
 from onetree.report.importance import importance
 from onetree.report.rule_table import leaf_findings, proof_section, rules_section
-from onetree.report.sample import Sample
+from onetree.report.sample import take_sample
 from onetree.report.study_section import study_section
 from onetree.report.study_summary import StudySummary
 from onetree.report.surfaces import leading_pairs, surface
@@ -71,21 +68,24 @@ def make_report(
 ) -> Report:
     """A page on what `tree` does, how far it follows `model`, and where it does not.
 
-    With `model` and X, the tree is audited on X, which should be new to both; `y`, `by` and `sample_weight` are as in
-    `audit`. Pass `audit` if you have that audit already. Otherwise the page shows the tree's own.
+    With `model` and X, the tree is audited on X, which should be new to both; X, `y`, `by` and `sample_weight` are as
+    in `audit`. Pass `audit` if you have that audit already. Otherwise the page shows the tree's own.
     `fit_rows`, the rows that the tree was fitted on, feed the distributions and importances and are never audited.
     `proof` comes from `prove`, `study` from `fit`. `seeds` is a number of refits under other seeds to compare.
     """
     study = getattr(study, "summary", study)
-    rows = X if fit_rows is None else fit_rows
     _check(tree, audit, proof, study)
-    _check_inputs(model, X, rows, seeds, y=y, by=by, sample_weight=sample_weight)
-    teacher = None if model is None or rows is None else teacher_for(tree, model, rows)
-    extras = {"by": by, "sample_weight": sample_weight, "n_jobs": n_jobs}
-    if audit is None and teacher is not None and X is not None:
-        audit = audit_rows(tree, teacher, X, y, source="given", **extras)
+    _check_inputs(model, X, fit_rows, seeds, y=y, by=by, sample_weight=sample_weight)
+    if audit is not None and (by is not None or sample_weight is not None):
+        raise OneTreeError("by and sample_weight are for making an audit, so they cannot go with a ready one.")
+    if audit is None and model is not None and X is not None:
+        audit = auditing.audit(tree, model, X, y, by, sample_weight, n_jobs=n_jobs)
     audit = audit or tree.audit
-    sample = None if rows is None else Sample(tree, teacher, rows)
+    values = y if tree.classes is None else None
+    given = None
+    if X is not None and (fit_rows is None or values is not None):
+        given = take_sample(tree, model, X, values, [by, sample_weight, y])
+    sample = given if fit_rows is None else take_sample(tree, model, fit_rows)
     found = importance(tree, sample)
 
     sections = []
@@ -95,14 +95,14 @@ def make_report(
     if proof is not None:
         sections.append(proof_section(tree, proof))
     if audit is not None and audit.truth is not None:
-        audited = None if y is None or tree.classes else sample if fit_rows is None else Sample(tree, teacher, X)
-        sections.append(truth_section(tree, audit.truth, audited, audited and _values(tree, X, y)))
+        sections.append(truth_section(tree, audit.truth, given))
     more: list[Any] = []
     if sample is not None and study is not None:
         pairs = leading_pairs(sample, found.names, SURFACES) if study.surfaces is None else study.surfaces
         more += [surface(sample, pair, SURFACE_CELLS) for pair in pairs]
-    if sample is not None and teacher is not None and seeds:
-        more += refits.refit_tables(sample, rows, refits.refit(tree, teacher.model, rows, seeds, n_jobs))
+    if sample is not None and sample.teacher is not None and seeds:
+        rows = X if fit_rows is None else fit_rows
+        more += refits.refit_tables(sample, refits.refit(tree, sample.teacher.model, rows, seeds, n_jobs))
     if found.names:
         sections.append(columns_section(tree, found, more))
     if study is not None:
@@ -137,21 +137,15 @@ def _check(tree: Any, audit: Any, proof: Any, study: Any) -> None:
         raise OneTreeError("The audit is not of this tree. Make it with onetree.audit(tree, model, X).")
 
 
-def _check_inputs(model: Any, X: Any, rows: Any, seeds: int, **of_audit: Any) -> None:
+def _check_inputs(model: Any, X: Any, fit_rows: Any, seeds: int, **of_audit: Any) -> None:
     check_count("seeds", seeds, 0)
     if seeds > refits.MOST_SEEDS:
         raise LimitError(f"seeds may be at most {refits.MOST_SEEDS}, not {seeds:,}.")
-    if seeds and (model is None or rows is None):
+    if seeds and (model is None or (X is None and fit_rows is None)):
         raise OneTreeError("seeds needs the model, and the rows to refit on as fit_rows.")
     for option, value in of_audit.items():
         if value is not None and (model is None or X is None):
             raise OneTreeError(f"{option} is for the audit, which needs both the model and X.")
-
-
-def _values(tree: Tree, X: Any, y: Any) -> np.ndarray | None:
-    from onetree.evaluation.rows import read_extras
-
-    return read_extras(tree, frames.as_table(X), y, None, None).truth
 
 
 def _title(tree: Tree, study: StudySummary | None) -> str:

@@ -76,7 +76,7 @@ def rules_section(tree: Tree, audit: Audit | None, proof: Any) -> Section:
         entries = [audited.get(leaf) for leaf in shown]
         add("Audited rows", (count(entry.rows if entry else 0) for entry in entries))
         if tree.classes is None:
-            add("RMS gap", (figure(entry and entry.error, number) for entry in entries))
+            add("RMS gap", (figure(entry.error if entry else None, number) for entry in entries))
         else:
             add("Agreement", (estimate(e.agreement, e.interval) if e else Cell(NOTHING) for e in entries))
     if proof is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from onetree.data import frames
-from onetree.data.schema import UNSEEN
+from onetree.data.schema import UNSEEN, Column
+from onetree.data.sources import column_names, is_source, open_source
 from onetree.errors import OneTreeError
+from onetree.evaluation.auditing import teacher_for
 from onetree.tree import Tree
 
 if TYPE_CHECKING:
@@ -33,17 +36,18 @@ def answers_of(said: Any) -> np.ndarray:
 class Sample:
     def __init__(self, tree: Tree, teacher: Teacher | None, X: Any, every_column: bool = False) -> None:
         self.tree, self.teacher = tree, teacher
+        self.truth: np.ndarray | None = None  # of a regression, per sampled row
         table = frames.as_table(X)
-        self.total = table.shape[0]
-        if not self.total:
+        total = table.shape[0]
+        if not total:
             raise OneTreeError("The table has no rows.")
-        size = min(self.total, MOST_ROWS, MOST_CELLS // len(tree.schema))
-        self.picked = np.sort(np.random.default_rng(0).choice(self.total, size, replace=False))
-        self._rows = frames.take(table, self.picked)
+        size = min(total, MOST_ROWS, MOST_CELLS // len(tree.schema))
+        self.picked = np.sort(np.random.default_rng(0).choice(total, size, replace=False))
+        self.rows = frames.take(table, self.picked)
         # Without a model, only the columns that the tree tests need be there.
         wanted = tree.router.used if teacher is None and not every_column else list(range(len(tree.schema)))
         self.matrix = np.full((size, len(tree.schema)), np.nan, order="F")
-        for j, values in zip(wanted, frames.encode_columns(tree.schema, self._rows, wanted), strict=True):
+        for j, values in zip(wanted, frames.encode_columns(tree.schema, self.rows, wanted), strict=True):
             self.matrix[:, j] = values
 
     def __len__(self) -> int:
@@ -56,7 +60,7 @@ class Sample:
     @cached_property
     def answers(self) -> np.ndarray:
         """The model's where there is one, and otherwise the tree's."""
-        return answers_at(self.tree, self.ends) if self.teacher is None else answers_of(self.teacher.ask(self._rows))
+        return answers_at(self.tree, self.ends) if self.teacher is None else answers_of(self.teacher.ask(self.rows))
 
     def known(self, j: int) -> np.ndarray:
         """A column's values, sorted, without the missing, infinite and unseen ones."""
@@ -78,6 +82,27 @@ class Sample:
             return float(f"{middle:.7g}") if np.float32(middle) == middle != round(middle) else middle
         places = 1 - int(np.floor(np.log10(high - low or abs(middle) or 1) + 0.5))
         return round(middle, min(places, 0) if is_whole(values) else places)
+
+
+def take_sample(tree: Tree, model: Any, X: Any, y: Any = None, others: Sequence[Any] = ()) -> Sample:
+    """From a table, files or a Dask DataFrame. `y` is true values; `others` are options that may name columns of X."""
+    from onetree.evaluation.rows import read_extras
+
+    if is_source(X):
+        from onetree.distillation.subsample import even_sample
+
+        needs_all = model is not None or not tree.schema.named or not tree.router.used
+        columns = tree.schema if needs_all else [tree.schema[j] for j in tree.router.used]
+        named = [name for name in others if isinstance(name, str) and name != y]
+        source = open_source(X, columns, [*map(Column, column_names(y=y)), *named], keep=())
+        count = source.count()
+        X = source.whole() if count <= MOST_ROWS else even_sample(source, MOST_ROWS / count, 0).rows
+    truth = None if y is None else read_extras(tree, frames.as_table(X), y, None, None).truth
+    if frames.is_pandas(X) and not tree.schema.named and X.shape[1] > len(tree.schema):
+        X = X.drop(columns=[name for name in others if isinstance(name, str)], errors="ignore")
+    sample = Sample(tree, None if model is None else teacher_for(tree, model, X), X)
+    sample.truth = None if truth is None else truth[sample.picked]
+    return sample
 
 
 def is_whole(values: np.ndarray) -> bool:

@@ -71,7 +71,8 @@ def _probabilities(tree: Tree) -> list[float | str] | None:
 def _tests(tree: Tree) -> tuple[list[float | str], list[tuple[int, bool, list[int]]]]:
     """Per node, its threshold or the number of its set. A set lists the categories that part from unseen ones."""
     splits = tree.splits
-    tests, sets, numbers = list(map(_compact, splits.threshold.tolist())), [], dict[tuple[int, int], int]()
+    tests, numbers = list(map(_compact, splits.threshold.tolist())), dict[tuple[int, int], int]()
+    sets: list[tuple[int, bool, list[int]]] = []
     for node in np.flatnonzero(splits.set_start >= 0).tolist():
         j = int(splits.feature[node])
         tests[node] = numbers.setdefault((j, int(splits.set_start[node])), len(numbers))
@@ -105,9 +106,14 @@ def _column(tree: Tree, j: int, needed: set[int], sample: Sample | None) -> dict
 def _sizes(tree: Tree) -> list[dict[str, Any]]:
     """The slider's stops. Each lists the inner nodes that become leaves, and any answers that change with that."""
     measured = dict(tree.frontier)
-    whole = {"leaves": tree.n_leaves, "fidelity": measured.get(tree.n_leaves), "stops": [], "changed": {}}
+    whole: dict[str, Any] = {
+        "leaves": tree.n_leaves,
+        "fidelity": measured.get(tree.n_leaves),
+        "stops": [],
+        "changed": {},
+    }
     ladder = measured or (round(2 ** (half / 2)) for half in range(21))
-    wanted = sorted({size for size in ladder if size < tree.n_leaves and size <= LARGEST_PRUNED})
+    wanted = sorted({size for size in ladder if 1 <= size <= min(tree.n_leaves - 1, LARGEST_PRUNED)})
     if tree.nodes.loss is None or not wanted:
         return [whole]
     from onetree.tree.pruning import Pruner

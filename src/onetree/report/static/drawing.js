@@ -19,7 +19,11 @@ function histogram(node) {
   if (!found) return null;
   const total = (bar) => bar.reduce((sum, [rows]) => sum + rows, 0);
   const tallest = Math.max(...found.bars.map(total));
-  const svg = shape("svg", { class: "histogram", viewBox: `0 0 ${found.bars.length} 100`, preserveAspectRatio: "none" });
+  const svg = shape("svg", {
+    class: "histogram",
+    viewBox: `0 0 ${found.bars.length} 100`,
+    preserveAspectRatio: "none",
+  });
   found.bars.forEach((bar, x) => {
     let y = 100;
     for (const [rows, answer] of bar) {
@@ -39,7 +43,8 @@ function facts(tree, node) {
   const share = `${percent(tree.share(node))} of rows`;
   let spread = data.spread && `SD ${number(data.spread[node], 2)}`;
   if (data.counts) {
-    spread = data.impurity === "gini" ? `Gini ${tree.gini(node).toFixed(2)}` : `entropy ${tree.entropy(node).toFixed(2)}`;
+    spread =
+      data.impurity === "gini" ? `Gini ${tree.gini(node).toFixed(2)}` : `entropy ${tree.entropy(node).toFixed(2)}`;
   }
   if (tree.isLeaf(node)) return [...lines, share, spread];
   if (!data.classes) return [share, [`mean ${number(data.answer[node])}`, spread].filter(Boolean).join(", ")];
@@ -84,7 +89,10 @@ function layOut(items) {
     const half = (GAP + Math.max(...left.slice(0, right.length).map(([, end], i) => end - right[i][0]))) / 2;
     item.children.forEach((child, side) => (child.x = side ? half : -half));
     for (let i = 0; i < Math.max(left.length, right.length); i++) {
-      item.outline.push([left[i] ? left[i][0] - half : right[i][0] + half, right[i] ? right[i][1] + half : left[i][1] - half]);
+      item.outline.push([
+        left[i] ? left[i][0] - half : right[i][0] + half,
+        right[i] ? right[i][1] + half : left[i][1] - half,
+      ]);
     }
   }
   const { outline } = items[0];
@@ -104,7 +112,8 @@ function layOut(items) {
 function makeBranches(tree, item) {
   const thickness = (node) => (data.rows ? 1.5 + 24 * tree.share(node) : 2.5);
   // A branch to an inner node takes a class's colour only where that class is the majority.
-  const isClear = (node) => tree.isLeaf(node) || (data.rows && (!data.counts || tree.mix(node).some(([, p]) => p >= 0.5)));
+  const isClear = (node) =>
+    tree.isLeaf(node) || (data.rows && (!data.counts || tree.mix(node).some(([, p]) => p >= 0.5)));
   return item.children.map((child, side) => {
     const x = item.x + (side - 0.5) * thickness(item.children[1 - side].node);
     const [start, end] = [child.start - 6, child.turn + 4];

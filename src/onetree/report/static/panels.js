@@ -14,7 +14,13 @@ function distributionFigure(tree, node) {
   }
   const cut = found.names ? "the two branches" : showValue(column, data.test[node]);
   const note = `Rows by ${column.name}. The line ${found.names ? "parts" : "is at"} ${cut}.`;
-  return make("figure", {}, histogram(node), make("div", { className: "scale" }, ...scale), make("p", { className: "note" }, note));
+  return make(
+    "figure",
+    {},
+    histogram(node),
+    make("div", { className: "scale" }, ...scale),
+    make("p", { className: "note" }, note),
+  );
 }
 
 function showDetails(tree, node) {
@@ -24,7 +30,8 @@ function showDetails(tree, node) {
   if (data.rows) add("Fitted rows", `${number(data.rows[node])} (${percent(tree.share(node), 1)})`);
   if (data.rows?.[node] && data.counts) {
     const mix = tree.mix(node).sort((a, b) => b[1] - a[1]);
-    const line = ([k, share]) => make("div", {}, painted("swatch", paint(k).colour), `${showAnswer(k)}: ${percent(share)}`);
+    const line = ([k, share]) =>
+      make("div", {}, painted("swatch", paint(k).colour), `${showAnswer(k)}: ${percent(share)}`);
     add("Classes", ...mix.slice(0, 4).map(line), mix.length > 4 && `and ${mix.length - 4} more`);
     add("Impurity", `Gini ${tree.gini(node).toFixed(2)}, entropy ${tree.entropy(node).toFixed(2)}`);
   } else if (data.rows?.[node] && data.spread) {
@@ -38,8 +45,13 @@ function showDetails(tree, node) {
     add("Missing values", side(NaN));
     if (tree.column(node).kind === "category") add("New values", side(UNSEEN));
   }
-  const steps = tree.pathTo(node).slice(1).map((at) => make("li", {}, tree.condition(at)));
-  const title = isLeaf ? `${leaf < 0 ? "Pruned leaf" : `Leaf ${leaf}`}: ${showAnswer(tree.answer(node), 6)}` : `Test on ${tree.column(node).name}`;
+  const steps = tree
+    .pathTo(node)
+    .slice(1)
+    .map((at) => make("li", {}, tree.condition(at)));
+  const title = isLeaf
+    ? `${leaf < 0 ? "Pruned leaf" : `Leaf ${leaf}`}: ${showAnswer(tree.answer(node), 6)}`
+    : `Test on ${tree.column(node).name}`;
   const parts = [
     make("h3", {}, title),
     isLeaf ? null : distributionFigure(tree, node),
@@ -60,7 +72,8 @@ function showLegend() {
     for (const { colour, name } of data.classes) entry(painted("swatch", colour), name);
   }
   const isMixed = (found) => found.bars.flat().some(([, k]) => k < 0);
-  if (data.classes && Object.values(data.distributions).some(isMixed)) entry(painted("swatch", data.grey.colour), "mixed");
+  if (data.classes && Object.values(data.distributions).some(isMixed))
+    entry(painted("swatch", data.grey.colour), "mixed");
   const measure = data.impurity === "gini" ? "Gini" : "Entropy";
   if (data.counts) entry(make("em", {}, `${measure} is 0 where all rows have one class.`));
   if (data.rows?.includes(0)) entry(make("em", {}, "Boxes with no real rows were learned from made-up ones."));
@@ -72,7 +85,9 @@ function matches(tree, query) {
   const fits = (text) => text.toLowerCase().includes(query);
   const columns = Object.entries(data.columns);
   const named = new Set(columns.filter(([, column]) => fits(column.name)).map(([j]) => Number(j)));
-  const codes = new Map(columns.map(([j, { categories }]) => [Number(j), Object.keys(categories).filter((code) => fits(categories[code]))]));
+  const codes = new Map(
+    columns.map(([j, { categories }]) => [Number(j), Object.keys(categories).filter((code) => fits(categories[code]))]),
+  );
   const classes = data.classes?.map(({ name }) => fits(name));
   const leaf = /^(leaf *)?\d+$/.test(query) ? Number(query.replace("leaf", "")) : null;
   const found = [];
@@ -83,7 +98,9 @@ function matches(tree, query) {
     if (isMatch) found.push(node);
   }
   const title = (node) => (tree.isLeaf(node) ? showAnswer(tree.answer(node)) : tree.column(node).name);
-  const rank = new Map(found.map((node) => [node, tree.leafNumber[node] === leaf || title(node).toLowerCase() === query]));
+  const rank = new Map(
+    found.map((node) => [node, tree.leafNumber[node] === leaf || title(node).toLowerCase() === query]),
+  );
   return found.sort((a, b) => rank.get(b) - rank.get(a) || tree.weight(b) - tree.weight(a));
 }
 
@@ -124,6 +141,9 @@ function showSize(tree) {
   }
   if (!byId("frontier")) return;
   const [most, low, high] = byId("frontier").dataset.scale.split(" ").map(Number);
-  const marker = { cx: `${(100 * Math.log(leaves)) / Math.log(most)}%`, cy: `${(100 * (high - fidelity)) / (high - low)}%` };
+  const marker = {
+    cx: `${(100 * Math.log(leaves)) / Math.log(most)}%`,
+    cy: `${(100 * (high - fidelity)) / (high - low)}%`,
+  };
   byId("marker").replaceWith(shape("circle", { id: "marker", r: fidelity === null ? 0 : 6, ...marker }));
 }

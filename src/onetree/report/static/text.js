@@ -48,5 +48,7 @@ function showValue(column, value) {
   if (Number.isNaN(value)) return "missing";
   if (column.kind === "category") return column.categories[value] ?? "another value";
   if (column.kind === "number") return String(value);
-  return isoDate(value).replace("T", " ").replace(/( 00:00:00)?\.000Z$|Z$/, "");
+  return isoDate(value)
+    .replace("T", " ")
+    .replace(/( 00:00:00)?\.000Z$|Z$/, "");
 }

@@ -32,14 +32,30 @@ class Tree {
     this.stops = new Set(size.stops);
   }
 
-  get isWhole() { return this.stops.size === 0; }
-  isLeaf(node) { return data.feature[node] < 0 || this.stops.has(node); }
-  children(node) { return [node + 1, this.right[node]]; }
-  column(node) { return data.columns[data.feature[node]]; }
-  weight(node) { return data.rows ? data.rows[node] : this.below[node]; }
-  share(node) { return data.rows ? data.rows[node] / (data.rows[0] || 1) : null; }
-  answer(node) { return this.size.changed[node]?.[0] ?? data.answer[node]; }
-  probability(node) { return this.size.changed[node]?.[1] ?? data.probability?.[node]; }
+  get isWhole() {
+    return this.stops.size === 0;
+  }
+  isLeaf(node) {
+    return data.feature[node] < 0 || this.stops.has(node);
+  }
+  children(node) {
+    return [node + 1, this.right[node]];
+  }
+  column(node) {
+    return data.columns[data.feature[node]];
+  }
+  weight(node) {
+    return data.rows ? data.rows[node] : this.below[node];
+  }
+  share(node) {
+    return data.rows ? data.rows[node] / (data.rows[0] || 1) : null;
+  }
+  answer(node) {
+    return this.size.changed[node]?.[0] ?? data.answer[node];
+  }
+  probability(node) {
+    return this.size.changed[node]?.[1] ?? data.probability?.[node];
+  }
 
   leavesUnder(node) {
     if (this.isWhole) return this.below[node];
@@ -88,11 +104,17 @@ class Tree {
     return mix;
   }
 
-  gini(node) { return this.mix(node).reduce((sum, [, p]) => sum + p * (1 - p), 0); }
-  entropy(node) { return this.mix(node).reduce((sum, [, p]) => sum + p * Math.log2(1 / p), 0); }
+  gini(node) {
+    return this.mix(node).reduce((sum, [, p]) => sum + p * (1 - p), 0);
+  }
+  entropy(node) {
+    return this.mix(node).reduce((sum, [, p]) => sum + p * Math.log2(1 / p), 0);
+  }
 
   // Whether the test above a node lets a value through to it.
-  admits(node, value) { return this.goesLeft(this.parent[node], value) === (node === this.parent[node] + 1); }
+  admits(node, value) {
+    return this.goesLeft(this.parent[node], value) === (node === this.parent[node] + 1);
+  }
 
   // What leads to a node, less the categories that tests higher up have ruled out.
   side(node) {

@@ -55,7 +55,10 @@ class View {
   setZoom(zoom) {
     this.zoom = Math.min(2.5, Math.max(0.05, zoom));
     Object.assign(this.canvas.style, { width: `${this.width}px`, height: `${this.height}px`, scale: this.zoom });
-    Object.assign(byId("extent").style, { width: `${this.width * this.zoom}px`, height: `${this.height * this.zoom}px` });
+    Object.assign(byId("extent").style, {
+      width: `${this.width * this.zoom}px`,
+      height: `${this.height * this.zoom}px`,
+    });
   }
 
   // Zoom, keeping the point under the pointer, or else the middle of the view, where it is.
@@ -101,7 +104,10 @@ class View {
 
   centre(node) {
     const [frame, box] = [this.viewport, this.items.get(node).box].map((element) => element.getBoundingClientRect());
-    this.viewport.scrollBy(box.x + box.width / 2 - frame.x - frame.width / 2, box.y + box.height / 2 - frame.y - frame.height / 2);
+    this.viewport.scrollBy(
+      box.x + box.width / 2 - frame.x - frame.width / 2,
+      box.y + box.height / 2 - frame.y - frame.height / 2,
+    );
   }
 
   reveal(node) {
@@ -170,11 +176,15 @@ class View {
       if (event.pointerType !== "mouse" || !viewport.hasPointerCapture(event.pointerId)) return;
       viewport.scrollBy(-event.movementX, -event.movementY);
     };
-    viewport.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.zoomBy(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150), [event.clientX, event.clientY]);
-    }, { passive: false });
+    viewport.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        this.zoomBy(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150), [event.clientX, event.clientY]);
+      },
+      { passive: false },
+    );
     byId("zoom-in").onclick = () => this.zoomBy(1.25);
     byId("zoom-out").onclick = () => this.zoomBy(0.8);
     byId("fit").onclick = () => this.setZoom(this.zoomToFit(this));

@@ -8,7 +8,11 @@ function makeField(j, column) {
     input = make("select", {}, ...options, new Option("(another value)", UNSEEN), new Option("(missing)", ""));
     input.value = start === null ? "" : start in column.categories ? start : UNSEEN;
   } else if (column.kind === "date") {
-    input = make("input", { type: "datetime-local", step: "any", value: start === null ? "" : isoDate(start).slice(0, -1) });
+    input = make("input", {
+      type: "datetime-local",
+      step: "any",
+      value: start === null ? "" : isoDate(start).slice(0, -1),
+    });
   } else {
     input = make("input", { type: "number", step: "any", placeholder: "missing", value: start ?? "" });
   }
@@ -33,7 +37,9 @@ function setUpWhatIf(tree, visit) {
     const bad = inputs.find((input) => input.validity.badInput);
     byId("show-path").disabled = Boolean(bad);
     if (bad) {
-      byId("outcome").replaceChildren(`No answer: the box for ${bad.name} does not hold a ${bad.type === "number" ? "number" : "whole date"}.`);
+      byId("outcome").replaceChildren(
+        `No answer: the box for ${bad.name} does not hold a ${bad.type === "number" ? "number" : "whole date"}.`,
+      );
       return byId("path").replaceChildren();
     }
     const row = Object.fromEntries(inputs.map((input) => [input.dataset.column, readField(input)]));
@@ -46,17 +52,30 @@ function setUpWhatIf(tree, visit) {
       `Leaf ${leaf}${data.probability ? `, probability ${data.probability[end].toFixed(2)}` : ""}.`,
       data.audited && `Fidelity in this leaf: ${data.audited[leaf] ?? "not measured"}.`,
       data.proof && `Proof: ${data.proof[leaf]}.`,
-      !tree.isWhole && `Pruned to ${counted(tree.size.leaves, "leaf", "leaves")}, the tree says ${showAnswer(tree.answer(stop), 6)}.`,
+      !tree.isWhole &&
+        `Pruned to ${counted(tree.size.leaves, "leaf", "leaves")}, the tree says ${showAnswer(tree.answer(stop), 6)}.`,
     ];
-    byId("outcome").replaceChildren(make("h3", {}, "The tree says"), result, make("p", {}, remarks.filter(Boolean).join(" ")));
+    byId("outcome").replaceChildren(
+      make("h3", {}, "The tree says"),
+      result,
+      make("p", {}, remarks.filter(Boolean).join(" ")),
+    );
     const tested = new Set(path.map((node) => String(data.feature[node])));
     for (const input of inputs) input.parentNode.classList.toggle("tested", tested.has(input.dataset.column));
-    byId("path").replaceChildren(...path.slice(1).map((node) => {
-      const j = data.feature[tree.parent[node]];
-      const text = Number.isNaN(row[j]) ? `${data.columns[j].name} is missing` : tree.condition(node);
-      const value = `here: ${showValue(data.columns[j], row[j])}`;
-      return make("li", {}, text, " ", make("small", {}, Number.isNaN(row[j]) ? `takes the branch “${tree.branch(node)}”` : value));
-    }));
+    byId("path").replaceChildren(
+      ...path.slice(1).map((node) => {
+        const j = data.feature[tree.parent[node]];
+        const text = Number.isNaN(row[j]) ? `${data.columns[j].name} is missing` : tree.condition(node);
+        const value = `here: ${showValue(data.columns[j], row[j])}`;
+        return make(
+          "li",
+          {},
+          text,
+          " ",
+          make("small", {}, Number.isNaN(row[j]) ? `takes the branch “${tree.branch(node)}”` : value),
+        );
+      }),
+    );
   };
   byId("row-form").oninput = update;
   byId("show-path").onclick = () => visit(end);
