@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onetree import atomic
@@ -31,7 +32,7 @@ FORMATS = {
     "xlsx": Format("excel.workbook", "write", (".xlsx",)),
     "formula": Format("excel.formulas", "write", ()),
     "onnx": Format("onnx", "write", (".onnx",)),
-    "sklearn": Format("sklearn", "convert", (".skops",)),
+    "sklearn": Format("sklearn", "convert", ()),
     "markdown": Format("tables", "write_markdown", (".md",)),
     "csv": Format("tables", "write_csv", (".csv",)),
     "svg": Format("pictures", "draw", (".svg",)),
@@ -51,12 +52,23 @@ def format_named(name: str) -> str:
     return key
 
 
+def options_for_file(format: str, path: Path) -> dict[str, Any]:
+    """What a file's name settles: Java wants the class named after it, and a .h file is a header."""
+    if format == "sklearn":
+        raise OneTreeError("The sklearn export is an object, not a file. In Python: tree.export('sklearn').")
+    if format == "java" and path.suffix == ".java":
+        return {"name": path.stem}
+    return {"header": True} if format == "c" and path.suffix == ".h" else {}
+
+
 def export(tree: Tree, format: str, *, path: atomic.StrPath | None = None, **options: Any) -> Any:
     """The tree in `format`: bytes for xlsx, onnx and png, an estimator for sklearn, and otherwise a string.
 
     With `path`, the result is also written to that file.
     """
     format = format_named(format)
+    if path is not None:
+        options = options_for_file(format, Path(path)) | options
     module, function, _ = FORMATS[format]
     writer = getattr(import_module(f"onetree.export.{module}"), function)
     if module == "pictures":
@@ -65,7 +77,7 @@ def export(tree: Tree, format: str, *, path: atomic.StrPath | None = None, **opt
         _check_options(format, writer, options)
         result = writer(tree, **options)
     if path is not None:
-        atomic.write(path, import_module("skops.io").dumps(result) if format == "sklearn" else result)
+        atomic.write(path, result)
     return result
 
 

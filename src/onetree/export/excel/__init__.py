@@ -1,0 +1,1 @@
+"""Spreadsheets: the tree as one formula, and as a workbook."""

@@ -1,0 +1,1 @@
+"""Programming languages: a shared writer, and a syntax table and a frame for each."""

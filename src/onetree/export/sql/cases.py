@@ -1,0 +1,100 @@
+"""The tree as one CASE expression that never nests deeper than its database allows."""
+
+import math
+import sys
+
+from onetree.data.schema import Label
+from onetree.errors import LimitError
+from onetree.export.program import Input, Program, Test
+from onetree.export.sql.dialects import Dialect
+
+INDENT = "  "
+
+
+def key_literal(dialect: Dialect, source: Input, key: Label) -> str:
+    if source.kind == "code":
+        return str(key) if isinstance(key, int) else dialect.threshold(float(key))
+    return dialect.key.format(dialect.string(key)) if isinstance(key, str) else dialect.literal(key)
+
+
+class Case:
+    """A WHEN whose test is NULL is passed over, so a missing value needs no branch of its own."""
+
+    def __init__(self, program: Program, dialect: Dialect, variables: list[str], comments: bool) -> None:
+        self.program, self.dialect, self.variables, self.comments = program, dialect, variables, comments
+        # The tests on the "no" side are further WHENs of the same CASE, and only the "yes" side nests. In a deep
+        # tree each test is turned so that the simpler side is the one that nests.
+        self._levels: dict[int, int] = {}
+        self._turned: set[int] = set()
+        may_turn = program.tree.depth > dialect.most_nested
+        for node, test in reversed(program.tests.items()):
+            yes, no = self._levels.get(test.yes, 0), self._levels.get(test.no, 0)
+            if may_turn and yes > no:
+                yes, no = no, yes
+                self._turned.add(node)
+            self._levels[node] = max(yes + 1, no)
+
+    def text(self, results: list[str], margin: str = "") -> str:
+        """The expression that gives `results[leaf]`."""
+        if not self.program.tests:
+            return results[0]
+        self._results, self._terms = results, 0
+        # A reading such as NULLIF counts as a CASE too, so one level is left for it.
+        lines = self._whens(0, [], self.dialect.most_nested - 1, margin + INDENT)
+        if (most := self.dialect.most_terms) and self._terms > most:
+            raise LimitError(
+                f"{self.dialect.title} takes {most:,} names and constants in an expression, and this tree needs "
+                f"{self._terms:,}. Prune it, or export it for another database."
+            )
+        return "\n".join(["CASE", *lines, f"{margin}END"])
+
+    def _whens(self, node: int, held: list[Test], levels: int, margin: str) -> list[str]:
+        """The branches for rows that meet `held`. What would nest past `levels` is spread out with AND."""
+        lines = []
+        while test := self.program.tests.get(node):
+            if node in self._turned:
+                test = test._replace(yes=test.no, no=test.yes, turned=True)
+            if self._levels.get(test.yes, 0) >= levels:
+                lines += self._whens(test.yes, [*held, test], levels, margin)
+            elif test.yes in self._levels:
+                lines.append(f"{margin}WHEN {self._all([*held, test])} THEN CASE{self._comment(test)}")
+                lines += [*self._whens(test.yes, [], levels - 1, margin + INDENT), f"{margin}END"]
+            else:
+                when = f"WHEN {self._all([*held, test])} THEN {self._result(test.yes)}"
+                lines.append(margin + when + self._comment(test))
+            node = test.no
+        return [*lines, margin + (f"WHEN {self._all(held)} THEN " if held else "ELSE ") + self._result(node)]
+
+    def _result(self, node: int) -> str:
+        self._terms += 1
+        return self._results[self.program.leaf_numbers[node]]
+
+    def _comment(self, test: Test) -> str:
+        source = self.program.inputs[test.input]
+        wanted = self.comments and source.kind == "date" and test.op != "in"
+        return f" -- {source.column.show(test.threshold)}" if wanted else ""
+
+    def _all(self, tests: list[Test]) -> str:
+        return " AND ".join(map(self._condition, tests))
+
+    def _condition(self, test: Test) -> str:
+        source, x = self.program.inputs[test.input], self.variables[test.input]
+        keys = [key_literal(self.dialect, source, key) for key in source.keys_of(test.codes)]
+        missing = test.missing != test.turned
+        self._terms += 1 + max(1, len(keys)) + missing
+        if test.op != "in":
+            holds = self._comparison(x, (test.op == "<=") != test.turned, test.threshold)
+        elif not keys:
+            holds = f"{x} IS NOT NULL" if test.turned else None
+        elif len(keys) == 1:
+            holds = f"{x} {'<>' if test.turned else '='} {keys[0]}"
+        else:
+            holds = f"{x} {'NOT ' * test.turned}IN ({', '.join(keys)})"
+        if not missing:
+            return holds or "1 = 0"
+        return f"({holds} OR {x} IS NULL)" if holds else f"{x} IS NULL"
+
+    def _comparison(self, x: str, at_most: bool, threshold: float) -> str:
+        if threshold == -math.inf:  # SQL has no literal for it
+            return f"{x} {'<' if at_most else '>='} {self.dialect.threshold(-sys.float_info.max)}"
+        return f"{x} {'<=' if at_most else '>'} {self.dialect.threshold(threshold)}"
