@@ -2,7 +2,19 @@
 
 from onetree.teachers.columns import known_columns
 from onetree.teachers.ensemble import Answers, Ensemble
+from onetree.teachers.files import load_model, save_model
 from onetree.teachers.parts import Parts, take_apart
 from onetree.teachers.teacher import Teacher, make_teacher, read_ensemble
 
-__all__ = ["Answers", "Ensemble", "Parts", "Teacher", "known_columns", "make_teacher", "read_ensemble", "take_apart"]
+__all__ = [
+    "Answers",
+    "Ensemble",
+    "Parts",
+    "Teacher",
+    "known_columns",
+    "load_model",
+    "make_teacher",
+    "read_ensemble",
+    "save_model",
+    "take_apart",
+]

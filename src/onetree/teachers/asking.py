@@ -4,11 +4,12 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 
 from onetree.data.schema import UNSEEN, Column, Label, plain
 from onetree.errors import ModelError
@@ -17,6 +18,7 @@ from onetree.teachers.parts import Parts
 from onetree.teachers.readers.base import Reader
 
 MOST_NUMBERED_CLASSES = 100
+_FEW_ROWS = 2000
 
 
 class _Silence:
@@ -56,7 +58,8 @@ class Asker:
     def __init__(self, model: Any, parts: Parts, reader: Reader, threshold: float | None) -> None:
         self.voice = reader if model is parts.final else Reader(model)
         self.threshold, self.task = threshold, reader.task
-        self.classes = None if reader.classes is None or self.task == "regression" else _labels(reader.classes)
+        classes = reader.classes if self.voice.classes is None else self.voice.classes
+        self.classes = None if classes is None or self.task == "regression" else _labels(classes)
         self.has_scores = self.task == "regression" or self.voice.has_probabilities
         self.likeliest = reader.predicts_likeliest and parts.thresholded is None
         self.predict_gives_scores = False
@@ -130,7 +133,8 @@ class Asker:
     def _call(self, method: Any, rows: Any) -> np.ndarray:
         count = rows.shape[0]
         try:
-            with silence():
+            # A forest on threads adds its trees in any order, and near-ties come here a few at a time.
+            with silence(), parallel_config("sequential") if count <= _FEW_ROWS else nullcontext():
                 # A function of the user's own may write into its argument.
                 said = method(rows.copy() if type(self.voice) is Reader and hasattr(rows, "copy") else rows)
                 said = np.asarray(said)

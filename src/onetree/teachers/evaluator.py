@@ -11,7 +11,7 @@ from onetree.tree.splits import LEAF
 
 MAX_LEVELS = 65_535
 _CHUNK = MAX_LEVELS - 2  # thresholds that one column of codes can tell apart
-_SORT_FROM = 1000  # the cost from which putting similar rows together pays
+_SORT_FROM = 500  # the cost from which putting similar rows together pays
 
 
 class CodeEvaluator:
@@ -38,12 +38,20 @@ class CodeEvaluator:
 
     def order(self, codes: np.ndarray) -> np.ndarray:
         """The rows with similar ones next to each other."""
-        if not self.keys:
+        if not self.keys or len(codes) <= kernels.ROWS:
             return np.arange(len(codes))
+        places = np.linspace(0, len(codes) - 2, 256).astype(int)
+        here, after = self._key(codes[places]), self._key(codes[places + 1])
+        # The caller's own order knows more than a key does, if neighbours are already much alike.
+        if np.bitwise_count(here ^ after).sum() < 0.65 * np.bitwise_count(here ^ np.roll(here, 128)).sum():
+            return np.arange(len(codes))
+        return np.argsort(self._key(codes))
+
+    def _key(self, codes: np.ndarray) -> np.ndarray:
         key = np.zeros(len(codes), np.uint64)
         for j, bits in self.keys.items():
             key |= bits.take(codes[:, j], mode="clip")
-        return np.argsort(key)
+        return key
 
     def fill(self, codes: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
         ensemble = self.ensemble
@@ -67,7 +75,9 @@ class Evaluator:
 
     def __init__(self, ensemble: Ensemble) -> None:
         splits, schema = ensemble.splits, ensemble.schema
-        tested = np.flatnonzero(np.bincount(splits.feature + 1)[1:])
+        is_tested = np.zeros(len(schema) + 1, bool)
+        is_tested[splits.feature] = True
+        tested = np.flatnonzero(is_tested[:-1])
         levels, columns, firsts, long = [], [], np.full(len(schema) + 1, LEAF, np.int32), {}
         lowest = [-np.inf] if splits.threshold.min() == -np.inf else []
         for j in tested if len(tested) else [0]:
@@ -147,7 +157,7 @@ def _set_tests(ensemble: Ensemble, feature: np.ndarray, levels: Sequence[np.ndar
 
 def _sort_keys(feature: np.ndarray, levels: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
     """For the most tested columns, each code's bits in a key that orders the rows as a k-d tree would."""
-    weight = np.bincount(feature + 1, minlength=len(levels) + 1)[1:].astype(float)
+    weight = np.bincount(feature[:100_000] + 1, minlength=len(levels) + 1)[1:].astype(float)
     keys, taken = dict[int, np.ndarray](), np.zeros(len(levels), int)
     for place in range(39, -1, -1):
         j, size = int(weight.argmax()), len(levels[weight.argmax()])

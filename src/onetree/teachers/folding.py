@@ -123,7 +123,7 @@ def _tolerance(trees: Trees) -> float:
 
 
 def with_cut_off(ensemble: Ensemble, is_second: Callable[[np.ndarray, float], bool], precision: float) -> Ensemble:
-    """The ensemble whose class is the second where `is_second(probabilities, slack)`, which must rise with its score."""
+    """The ensemble whose class is the second where `is_second(probabilities, slack)`, a rising rule."""
     is_forest = len(ensemble.base) == 2 and ensemble.link == "identity"
     if len(ensemble.base) > 1 and not is_forest:
         raise ModelError("its cut-off is on a probability that is made from two sums")

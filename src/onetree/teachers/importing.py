@@ -30,12 +30,10 @@ def import_trees(opened: Opened, sample: Any) -> Evaluator:
         return opened.asker(form.decode(matrix))
 
     real = np.array([[0.0 if column.kind == "category" else 1.0 for column in schema]])
-    usual = real[0]
-    if sample is not None:
-        real = frames.encode(schema, form.named(sample))
-    ensemble = fold(trees, Probe(form, steps, reader, ask, usual), opened.asker.classes)
+    ensemble = fold(trees, Probe(form, steps, reader, ask, real[0]), opened.asker.classes)
     evaluator = Evaluator(ensemble := _with_rule(ensemble, opened))
     if sample is not None:
+        real = frames.encode(schema, form.named(sample))
         checking.compare(ensemble, evaluator.sums(real, 1), opened.asker(form.select(sample)), "real rows")
     hard = form.as_given(checking.hard_rows(ensemble, real))
     checking.compare(ensemble, evaluator.sums(hard, 1), ask(hard), "rows at its thresholds")
@@ -44,14 +42,11 @@ def import_trees(opened: Opened, sample: Any) -> Evaluator:
 
 def _with_rule(ensemble: Ensemble, opened: Opened) -> Ensemble:
     """The user's cut-off, or else that of a thresholded model, in place of the library's own."""
-    threshold, wrapper, precision = opened.asker.threshold, opened.parts.thresholded, opened.reader.trees.precision
-    is_on_first = False
-    if threshold is None and wrapper is not None:
-        if wrapper.response_method == "decision_function" or ensemble.classes is None:
+    threshold, is_on_first, precision = opened.asker.threshold, False, opened.reader.trees.precision
+    if threshold is None and opened.parts.thresholded is not None:
+        if (own := opened.parts.cut_off()) is None:
             raise ModelError("its cut-off is on decision_function")
-        is_tuned = hasattr(wrapper, "best_threshold_")
-        threshold = wrapper.best_threshold_ if is_tuned else 0.5 if wrapper.threshold == "auto" else wrapper.threshold
-        is_on_first = (wrapper._curve_scorer._get_pos_label() if is_tuned else wrapper.pos_label) == ensemble.classes[0]
+        threshold, is_on_first = own
     if threshold is None:
         return ensemble
     if is_on_first:

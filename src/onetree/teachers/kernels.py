@@ -21,30 +21,35 @@ BLOCK = 32 * ROWS  # rows that go through a tree together, while its nodes are i
 
 
 @step
-def count_below(ascending: Array, start: int, size: int, value: float, or_equal: bool) -> int:
+def count_up_to(ascending: Array, start: int, size: int, value: float) -> int:
     """Binary search without a branch to mispredict."""
     found = 0
     while size:
         half = (size + 1) >> 1
-        level = ascending[u64(start + found + half - 1)]
-        found += half * ((level < value) | (or_equal & (level == value)))
+        found += half * (ascending[u64(start + found + half - 1)] <= value)
         size -= half
     return found
 
 
 @kernel
 def encode(by_column: Array, columns: Array, is_category: Array, levels: Array, starts: Array, codes: Array) -> None:
-    """Each value as the position of the first level that is not below it."""
+    """Each value as the position of the first level that is not below it. Many searches advance together."""
+    found = np.empty(256, np.int64)
     for first in range(0, len(codes), 256):
+        count = min(256, len(codes) - first)
         for j in range(len(columns)):
-            column, start, size = columns[j], starts[j] + 1, starts[j + 1] - starts[j] - 2
-            for i in range(first, min(first + 256, len(codes))):
-                value = by_column[u64(column), u64(i)]
-                if is_category[j]:
-                    code = int(value) + 2 if 0 <= value < size else 1
-                else:
-                    code = 1 + count_below(levels, start, size, value, False)
-                codes[u64(i), u64(j)] = code if value == value else 0
+            values, start, size = by_column[columns[j]], starts[j] + 1, starts[j + 1] - starts[j] - 2
+            for i in range(count):
+                value = values[u64(first + i)]
+                found[i] = int(value) + 1 if is_category[j] and 0 <= value < size else 0
+            while size and not is_category[j]:
+                half = (size + 1) >> 1
+                for i in range(count):
+                    found[i] += half * (levels[u64(start + found[i] + half - 1)] < values[u64(first + i)])
+                size -= half
+            for i in range(count):
+                value = values[u64(first + i)]
+                codes[u64(first + i), u64(j)] = (found[i] + 1) * (value == value)
 
 
 @kernel
@@ -77,7 +82,7 @@ def translate(
                 passed, failed = failed, passed
         else:
             size = starts[j + 1] - starts[j] - 1
-            below = count_below(levels, starts[j] + 1, size, threshold[node], True)
+            below = count_up_to(levels, starts[j] + 1, size, threshold[node])
             if missing_left[node]:
                 test = ALWAYS if below == size else below << 16
             elif below:

@@ -14,10 +14,25 @@ class Parts(NamedTuple):
             rows = step.transform(rows)
         return rows
 
+    def cut_off(self) -> tuple[float, bool] | None:
+        """The wrapper's cut-off on a probability, and whether that is the first class's rather than the second's."""
+        wrapper = self.thresholded
+        if wrapper is None or wrapper.response_method == "decision_function" or not hasattr(wrapper, "predict_proba"):
+            return None
+        if hasattr(wrapper, "best_threshold_"):
+            threshold, label = wrapper.best_threshold_, wrapper._curve_scorer._get_pos_label()
+        else:
+            threshold, label = 0.5 if wrapper.threshold == "auto" else wrapper.threshold, wrapper.pos_label
+        return float(threshold), bool(label == wrapper.classes_[0])
+
 
 def lineage(model: Any) -> set[str]:
     """The model's classes as "library.Name", which tells what it is without importing any library."""
     return {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(model).__mro__}
+
+
+def _count_members(model: Any) -> int:
+    return len(getattr(model, "estimators_", ()))
 
 
 def take_apart(model: Any) -> Parts:
@@ -30,6 +45,8 @@ def take_apart(model: Any) -> Parts:
             steps += [step for step in before if hasattr(step, "transform")]
         elif "sklearn.BaseSearchCV" in kinds and hasattr(model, "best_estimator_"):
             model = model.best_estimator_
+        elif "sklearn.VotingClassifier" in kinds and model.voting == "soft" and _count_members(model) == 1:
+            model = model.estimators_[0]  # the usual way to give a booster labels that are not numbers
         elif "sklearn.FrozenEstimator" in kinds:
             model = model.estimator
         elif "sklearn.BaseThresholdClassifier" in kinds:

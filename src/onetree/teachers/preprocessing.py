@@ -11,6 +11,7 @@ from onetree.teachers.parts import lineage
 
 Sources = list[int | None]  # for each column at some point of a pipeline, the raw column that it still is
 
+OWN_FUNCTIONS = {"onetree.study.encoding.days_since_1970"}  # in the pipelines that `fit` makes
 _ENCODERS = {"sklearn.OneHotEncoder", "sklearn.OrdinalEncoder", "sklearn.TargetEncoder"}
 _RISING = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer"}
 
@@ -64,8 +65,9 @@ class Trace:
             kept = [j for j, fill in enumerate(getattr(step, "statistics_", ())) if not is_missing(fill)]
             return _pick(sources, kept)
         if name == "FunctionTransformer":
-            is_check = isinstance(step.func, partial) and step.func.func.__name__ == "check_array"
-            return sources if step.func is None or is_check else self._opaque(name, False)
+            is_check = isinstance(step.func, partial) and getattr(step.func.func, "__name__", "") == "check_array"
+            is_own = f"{getattr(step.func, '__module__', '')}.{getattr(step.func, '__name__', '')}" in OWN_FUNCTIONS
+            return sources if step.func is None or is_check else self._opaque(name, is_own)
         return self._opaque(name, name in _RISING or (name == "KBinsDiscretizer" and step.encode == "ordinal"))
 
     def _branches(self, step: Any, sources: Sources) -> Sources:

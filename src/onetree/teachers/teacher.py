@@ -42,6 +42,17 @@ class Teacher:
         table = None if X is None else frames.as_table(X)
         self._sample = None if table is None else frames.take(table, _spread(table.shape[0], checking.REAL_ROWS))
 
+    @property
+    def cutoff(self) -> float | None:
+        """The probability from which the second class is given: the user's, or the model's own. None if plain."""
+        if self.threshold is not None:
+            return self.threshold
+        if self._opened.parts.thresholded is None:
+            return self._opened.reader.cutoff
+        own, is_on_first = self._opened.parts.cut_off() or (np.nan, False)
+        own = float(np.nextafter(1 - own, 1)) if is_on_first else own
+        return own if 0 < own < 1 else None
+
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self._opened.parts, self._opened.reader)
@@ -65,10 +76,14 @@ class Teacher:
         """Why there is no `ensemble`, as a clause about the model."""
         return self._imported if isinstance(self._imported, str) else None
 
+    def as_model_takes(self, X: Any) -> Any:
+        """The user's rows in the frame type, column order and dtypes that the model expects."""
+        return self._opened.form.select(frames.as_table(X))
+
     def ask(self, X: Any) -> Answers:
         """The model's own answers on the user's own rows."""
         table = frames.as_table(X)
-        return self._in_pieces(table.shape[0], lambda rows: self._opened.form.select(frames.take(table, rows)))
+        return self._in_pieces(table.shape[0], lambda rows: self.as_model_takes(frames.take(table, rows)))
 
     def ask_matrix(self, matrix: np.ndarray) -> Answers:
         """The model's own answers on the rows of a matrix."""
@@ -164,6 +179,12 @@ def make_teacher(
         isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < threshold < 1
     ):
         raise OneTreeError(f"threshold must be a number between 0 and 1, not {threshold!r}.")
+    if isinstance(model, Teacher):
+        is_as_wanted = threshold in (None, model.threshold) and schema in (None, model.schema)
+        if is_as_wanted and (classes is None or tuple(classes) == model.classes):
+            return model
+        task = "regression" if model.classes is None else "classification"
+        model, threshold = model.model, model.threshold if threshold is None else threshold
     task = "classification" if classes is not None else task
     hint = task or ("regression" if schema is not None else None)
     opened = open_model(model, X, schema, None if threshold is None else float(threshold), hint, task is not None)

@@ -59,17 +59,24 @@ def join(
 ) -> Trees:
     """Trees from their arrays laid end to end. Children are numbered within their tree, and are negative at leaves.
 
-    `values` has a row per leaf. The trees add to the `n_sums` sums in turn.
+    `values` has a row per leaf. The trees add to the `n_sums` sums in turn. The arrays may be written to.
     """
     if not len(sizes):
         raise ModelError("it has no trees")
     roots = (np.cumsum(sizes) - sizes).astype(np.int32)
-    offset, is_leaf = np.repeat(roots, sizes), left < 0
-    feature, left, right = (
-        np.where(is_leaf, LEAF, a).astype(np.int32) for a in (feature, left + offset, right + offset)
-    )
-    value_row = (np.cumsum(is_leaf, dtype=np.int32) - 1) * is_leaf
-    threshold, missing_left = np.where(is_leaf, 0.0, threshold), missing_left.astype(bool) & ~is_leaf
+    # Big models make these passes count, so they work in place and use bit masks, which never branch.
+    feature, left, right = (np.asarray(array, np.int32) for array in (feature, left, right))
+    threshold, is_inner = np.asarray(threshold, float), left >= 0
+    offset, leaf_bits = np.repeat(roots, sizes), is_inner.view(np.int8) - np.int8(1)
+    left += offset
+    right += offset
+    for array in (feature, left, right):
+        array |= leaf_bits
+    threshold.view(np.int64)[:] &= ~leaf_bits
+    missing_left = np.asarray(missing_left, bool) & is_inner
+    value_row = np.cumsum(~is_inner, dtype=np.int32, out=offset)
+    value_row -= 1
+    value_row &= leaf_bits
     values = np.ascontiguousarray(values, float).reshape(len(values), -1)
     outputs = (np.arange(len(roots)) % n_sums).astype(np.int32)
     return Trees(roots, feature, threshold, missing_left, left, right, value_row, values, outputs)
@@ -164,6 +171,11 @@ class Reader:
     def predicts_likeliest(self) -> bool:
         """Whether `predict` is known to be the first largest probability, so that one call gives both."""
         return False
+
+    @property
+    def cutoff(self) -> float | None:
+        """The model's own cut-off on the second class's probability, unless that is the plain one."""
+        return None
 
     @property
     def has_probabilities(self) -> bool:

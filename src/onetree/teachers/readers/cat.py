@@ -62,6 +62,11 @@ class CatBoost(Reader):
         return "regression" if self.classes is None else "classification"
 
     @property
+    def cutoff(self) -> float | None:
+        own = self.model.get_probability_threshold()
+        return None if own == 0.5 else own
+
+    @property
     def has_probabilities(self) -> bool:
         return self.classes is not None
 
@@ -119,7 +124,9 @@ class CatBoost(Reader):
         nodes, values = map(np.concatenate, zip(*members, strict=True))
         scale, bias = self.model.get_scale_and_bias()
         feature, given, missing_left, left = nodes.T
-        trees = join([len(own) for own, _ in members], feature, given, missing_left, left, left + 1, scale * values)
+        trees = join(
+            [len(own) for own, _ in members], feature, given.copy(), missing_left, left, left + 1, scale * values
+        )
         undo_float32(trees)
         for node in np.flatnonzero(np.isin(trees.feature, self.model.get_cat_feature_indices())).tolist():
             trees.sets.append(SetTest(node, given[node : node + 1].astype(int), False))

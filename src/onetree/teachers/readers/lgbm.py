@@ -34,7 +34,7 @@ def parse(text: str) -> tuple[dict[str, str], list[dict[str, str]]]:
     return header, trees
 
 
-def numbers(tree: dict[str, str], key: str, kind: type = int) -> np.ndarray:
+def field_of(tree: dict[str, str], key: str, kind: type = int) -> np.ndarray:
     return np.array(tree.get(key, "").split(), kind)
 
 
@@ -131,9 +131,9 @@ class Wrapper(Reader):
             trees.missing_value = 0.0
         for root, tree in zip(trees.roots, members, strict=True):
             if tree["num_cat"] != "0":
-                sets = np.split(numbers(tree, "cat_threshold"), numbers(tree, "cat_boundaries")[1:])
-                places = numbers(tree, "threshold", float)
-                for node in np.flatnonzero(numbers(tree, "decision_type") & 1):
+                sets = np.split(field_of(tree, "cat_threshold"), field_of(tree, "cat_boundaries")[1:])
+                places = field_of(tree, "threshold", float)
+                for node in np.flatnonzero(field_of(tree, "decision_type") & 1):
                     trees.sets.append(SetTest(root + node, bit_positions(sets[int(places[node])]), True))
         self._set_link(trees)
         return trees

@@ -36,6 +36,10 @@ class OwnTree(Reader):
         return self.model.task
 
     @property
+    def cutoff(self) -> float | None:
+        return self.model.threshold
+
+    @property
     def has_probabilities(self) -> bool:
         return self.model.has_probabilities
 
@@ -49,7 +53,7 @@ class OwnTree(Reader):
         else:
             values = np.eye(len(tree.classes))[tree.nodes.label[tree.leaves]]
         arrays = splits.feature, splits.threshold, splits.missing_left, splits.left, splits.right
-        trees = join([len(splits)], *arrays, values)
+        trees = join([len(splits)], *map(np.copy, arrays), values)
         trees.base = np.zeros(trees.values.shape[1])
         if tree.has_probabilities:
             trees.cut = tree.threshold

@@ -22,14 +22,15 @@ def _join(members: Sequence[Any], leaf_values: Callable[[int, np.ndarray], np.nd
     if any(np.any(getattr(member, "is_categorical_", None)) for member in members):
         raise ModelError("its trees have category tests of an unknown kind")
     fitted = [member.tree_ for member in members]
-    columns = ("feature", "threshold", "missing_go_to_left", "children_left", "children_right")
-    kinds = (np.int32, float, bool, np.int32, np.int32)
-    pieces = [
-        [np.array(getattr(tree, name), kind) for name, kind in zip(columns, kinds, strict=True)] for tree in fitted
-    ]
-    values, rows, used = [], [], 0
-    for i, (tree, piece) in enumerate(zip(fitted, pieces, strict=True)):
-        own = leaf_values(i, tree.value[:, 0].compress(piece[3] < 0, axis=0))
+    sizes = [tree.node_count for tree in fitted]
+    feature, left, right = np.empty((3, sum(sizes)), np.int32)
+    threshold, missing_left = np.empty(len(left)), np.empty(len(left), bool)
+    values, rows, used, start = [], [], 0, 0
+    for i, tree in enumerate(fitted):
+        nodes = slice(start, start := start + sizes[i])
+        feature[nodes], threshold[nodes], missing_left[nodes] = tree.feature, tree.threshold, tree.missing_go_to_left
+        left[nodes], right[nodes] = tree.children_left, tree.children_right
+        own = leaf_values(i, tree.value[:, 0].compress(left[nodes] < 0, axis=0))
         if own.shape[1] > 1:  # pure leaves share the rows of an identity matrix, which keeps deep forests small
             if not i:
                 values, used = [np.eye(own.shape[1])], own.shape[1]
@@ -39,11 +40,9 @@ def _join(members: Sequence[Any], leaf_values: Callable[[int, np.ndarray], np.nd
             own = own[mixed]
         values.append(own)
         used += len(own)
-    feature, threshold, missing_left, left, right = map(np.concatenate, zip(*pieces, strict=True))
-    sizes = [tree.node_count for tree in fitted]
     trees = join(sizes, feature, threshold, missing_left, left, right, np.concatenate(values), n_sums)
     if rows:
-        trees.value_row[left < 0] = np.concatenate(rows)
+        trees.value_row[np.flatnonzero(trees.left < 0)] = np.concatenate(rows)
     trees.base = np.zeros(max(n_sums, trees.values.shape[1]))
     undo_float32(trees)
     return trees

@@ -1,4 +1,4 @@
-"""Universal Binary JSON as XGBoost writes it. Its arrays of numbers become NumPy views, which keeps big models quick."""
+"""Universal Binary JSON as XGBoost writes it. Its arrays of numbers become NumPy views, for speed."""
 
 import struct
 from typing import Any
