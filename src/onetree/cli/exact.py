@@ -143,7 +143,7 @@ def explain(
         from onetree.exact.subject import make_subject
 
         tree = common.open_tree(tree_file)
-        X = common.read_rows(data, tree.schema if model_file else [tree.schema[j] for j in tree.router.used])
+        X = common.read_rows(data, tree.schema)
         if row >= len(X):
             raise OneTreeError(f"There is no row {row:,}: {data} has {len(X):,} rows, and the first is row 0.")
         one = X.iloc[[row]]
@@ -155,7 +155,7 @@ def explain(
                 source, subject = "model", make_subject(model, X, tree=tree)
             except ModelError as error:
                 notes.append(f"The sensitivity is the tree's. {error}")
-        nearby = sensitivity(subject, one, fixed=fixed or (), time_limit=time_limit, n_jobs=n_jobs)
+        nearby = sensitivity(subject, one, X, fixed=fixed or (), time_limit=time_limit, n_jobs=n_jobs)
         if train is not None:
             from onetree.data.files import read_table
 

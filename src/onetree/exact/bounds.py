@@ -47,6 +47,8 @@ class Bounds:
         self.nodes["left"][leaves] = np.arange(len(leaves))
         for name in ("slot", "cut", "n_words", "missing_left"):
             self.nodes[name][inner] = grid.tests[name][test[inner]]
+        # The ensemble's tolerance lets rounding errors partly cancel. A proof must allow for their all adding up.
+        self.slack = float(ensemble.tolerance * np.sqrt(ensemble.n_trees + 2))
         self.roots = ensemble.roots.astype(np.int64)
         self._largest_tree = int(np.diff(self.roots, append=len(splits)).max(initial=1))
         self._per_call = max(1, VISITS // (len(splits) + self.values.size + 1))
@@ -58,7 +60,7 @@ class Bounds:
         found = np.zeros(len(boxes), BOUND)
         found["label"] = labels
         ensemble, boxes = self.ensemble, np.ascontiguousarray(boxes)
-        model = self.nodes, self.roots, self.values, self.base, float(ensemble.tolerance), ensemble.cut is not None
+        model = self.nodes, self.roots, self.values, self.base, self.slack, ensemble.cut is not None
 
         def work(part: slice) -> None:
             stack = np.empty(self._largest_tree, np.int32)
@@ -69,7 +71,7 @@ class Bounds:
 
     def value_range(self, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that a regression model can answer in each box, its rounding included."""
-        slack = self.ensemble.tolerance
+        slack = self.slack
         scores = self.ensemble.scores(np.concatenate([found["least"] - slack, found["most"] + slack])[:, None])
         assert scores is not None
         return scores[: len(found), 0], scores[len(found) :, 0]

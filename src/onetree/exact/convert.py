@@ -12,7 +12,7 @@ from onetree.exact.bounds import Bounds
 from onetree.exact.clock import Clock, is_number
 from onetree.exact.dimensions import Categories
 from onetree.exact.draft import Draft
-from onetree.exact.grid import MOST_FOR_SUBSETS, Grid
+from onetree.exact.grid import MOST_GROUPS_TO_PROVE, Grid
 from onetree.exact.partition import WAY_OUT, partition
 from onetree.exact.subject import ASK_AT, Subject, make_subject, node_answers
 from onetree.exact.witnesses import Witnesses, as_record, typical_row
@@ -21,8 +21,6 @@ from onetree.tree.nodes import Nodes
 from onetree.tree.splits import LEAF, Splits
 from onetree.tree.storage import MAX_DEPTH
 from onetree.version import __version__
-
-MOST_GROUPS_TO_PROVE = 12  # of categories in a column: every subset of them is a test to rule out
 
 
 def exact_tree(
@@ -55,7 +53,7 @@ def exact_tree(
     if tolerance and optimal:
         raise OneTreeError("optimal=True finds the fewest leaves for the exact values. Use it without tolerance.")
     domain = subject.domain.narrowed(within, missing)
-    grid = Grid(domain, [subject.ensemble.splits], True, MOST_GROUPS_TO_PROVE if optimal else MOST_FOR_SUBSETS)
+    grid = Grid(domain, [subject.ensemble.splits], optimal=optimal)
     if optimal:
         _check_subsets(grid)
     witnesses = Witnesses(grid, typical_row(grid))

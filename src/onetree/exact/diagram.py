@@ -1,5 +1,6 @@
 """The tables behind `diagram_kernels`: growing them, keeping to limits, and reading a tree back out."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -27,7 +28,7 @@ class Diagram:
         self.cells["kind"][dimensions["is_set"][self.cells["dimension"]] == 1] = kernels.CATEGORY
         self.cells["test"] = grid.own_test
         self.tallies = np.zeros(1, kernels.TALLY)
-        self.frames = np.zeros(len(dimensions) + 256, kernels.FRAME)
+        self.frames = np.zeros(len(dimensions) + 1, kernels.FRAME)
         self.splits = np.empty(2 * FIRST_SIZE, kernels.SPLIT)
         self.root = kernels.NOTHING
 
@@ -65,21 +66,37 @@ class Diagram:
         return done
 
     def improve(self, effort: int, most_work: float) -> bool:
-        return self._search(effort, False, most_work)
+        """Small subtrees first, so that stopping early still leaves a gain."""
+        size = 32 if effort > 1 else kernels.MANY
+        while self._search(self._subtrees(size), effort, False, most_work):
+            if size >= self.n_leaves:
+                return True
+            size *= 4
+        return False
 
     def minimise(self) -> bool:
-        return self._search(kernels.MANY, True, np.inf)
+        return self._search(np.array([self.root]), kernels.MANY, True, np.inf)
 
-    def _search(self, aim: int, proving: bool, most_work: float) -> bool:
-        self.frames[0] = (self.root, aim, 0, 0, 0, 0, 0, 0, 0, 0)
-        self.tallies["frames"] = 1
+    def _subtrees(self, size: int) -> np.ndarray:
+        """The largest subtrees of the best tree that have at most so many leaves."""
+        found, level = [], np.array([self.root])
+        while len(level):
+            is_small = self.nodes["upper"][level] <= size
+            found.append(level[is_small])
+            level = np.unique(self._step(level[~is_small])[1])
+        return np.concatenate(found)
+
+    def _search(self, starts: np.ndarray, aim: int, proving: bool, most_work: float) -> bool:
+        self.frames = np.zeros(len(starts) + 256, kernels.FRAME)
+        self.frames["node"][: len(starts)], self.frames["aim"] = starts, aim
+        self.tallies["frames"] = len(starts)
         return self._run(kernels.search, most_work, lambda: (self.splits, proving))
 
     def _run(self, kernel: Any, most_work: float, own: Callable[[], tuple[Any, ...]]) -> bool:
         grid = self.grid
         while self.work < most_work and not self.clock.is_up:
             tables = self.nodes, self.slots, self.tallies, self.frames, self.cells
-            pause_at = int(min(most_work, self.work + STRIDE))
+            pause_at = math.ceil(min(most_work, self.work + STRIDE))
             state = kernel(*tables, grid.dimensions, grid.tests, grid.words, pause_at, *own())
             if state == kernels.DONE:
                 return True
@@ -104,17 +121,21 @@ class Diagram:
             kernels.index_nodes(self.nodes, len(self.answers) + 1, n_nodes, self.slots)
         return True
 
+    def _step(self, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best test of each inner node, and its two children. A node never searched asks its own question."""
+        nodes = self.nodes[level]
+        searched, best = nodes["best"] >= 0, self.splits[np.maximum(nodes["best"], 0)]
+        sides = np.where(searched, [best["left"], best["right"]], [nodes["yes"], nodes["no"]])
+        return np.where(searched, best["test"], self.grid.own_test[nodes["cell"]]), self.nodes["whole"][sides.T.ravel()]
+
     def draft(self) -> Draft:
-        """The best tree so far. A node that was never searched asks its own question."""
+        """The best tree so far."""
         tests, answers, level = [], [], np.array([self.root])
         while len(level):
-            nodes = self.nodes[level]
-            is_leaf, searched = nodes["dimension"] == kernels.FAR, nodes["best"] >= 0
-            best = self.splits[np.maximum(nodes["best"], 0)]
-            tests.append(np.where(is_leaf, LEAF, np.where(searched, best["test"], self.grid.own_test[nodes["cell"]])))
-            answers.append(self.answers[np.where(is_leaf, level - 1, 0)])
-            sides = np.where(searched, [best["left"], best["right"]], [nodes["yes"], nodes["no"]])
-            level = self.nodes["whole"][sides.T[~is_leaf].ravel()]
+            inner = level > len(self.answers)
+            answers.append(self.answers[np.where(inner, 0, level - 1)])
+            tests.append(np.full(len(level), LEAF))
+            tests[-1][inner], level = self._step(level[inner])
         test = np.concatenate(tests)
         return Draft.of(test, 2 * np.cumsum(test != LEAF) - 1, np.concatenate(answers))
 

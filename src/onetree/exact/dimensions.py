@@ -12,6 +12,7 @@ from onetree.data.schema import UNSEEN, Column
 from onetree.exact.domain import Allowed
 
 BITS = 30  # category cells per word of a box
+STAND_IN = 1e30  # a threshold past this is a library's way to ask whether a value is missing
 EMPTY = 2**31 - 1  # the low end of a range that holds no number
 
 

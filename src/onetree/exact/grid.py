@@ -15,6 +15,7 @@ from onetree.exact.domain import Domain
 from onetree.tree.splits import LEAF, Splits
 
 MOST_FOR_SUBSETS = 6  # category cells up to which every subset is a test
+MOST_GROUPS_TO_PROVE = 12  # likewise, where the fewest leaves must be proven
 
 DIMENSION = np.dtype([(name, "i4") for name in ("first", "count", "slot", "is_set", "first_test", "n_tests")])
 TEST = np.dtype(
@@ -34,9 +35,7 @@ TEST = np.dtype(
 
 
 class Grid:
-    def __init__(
-        self, domain: Domain, trees: Sequence[Splits], fold: bool = True, most_for_subsets: int = MOST_FOR_SUBSETS
-    ) -> None:
+    def __init__(self, domain: Domain, trees: Sequence[Splits], fold: bool = True, optimal: bool = False) -> None:
         """Without `fold`, the missing value and each category keep cells of their own."""
         self.domain = domain
         feature = np.concatenate([splits.feature for splits in trees])
@@ -47,8 +46,11 @@ class Grid:
         sets = np.concatenate([splits.sets for splits in trees])
         uses = np.bincount(feature + 1, minlength=len(domain.schema) + 1)
         nodes_of = np.split(np.argsort(feature, kind="stable"), np.cumsum(uses))[1:]
-        # The most tested columns come first, which keeps decision diagrams small.
-        self.columns: list[int] = np.argsort(-uses[1:], kind="stable")[: np.count_nonzero(uses[1:])].tolist()
+        # With the most tested columns first, diagrams are small and the complete search is fast. With them last,
+        # a diagram's size is a better guide to good splits.
+        busiest = np.argsort(-uses[1:], kind="stable")[: np.count_nonzero(uses[1:])].tolist()
+        self.columns: list[int] = busiest if optimal else busiest[::-1]
+        most_for_subsets = MOST_GROUPS_TO_PROVE if optimal else MOST_FOR_SUBSETS
         self.parts: list[Numbers | Categories] = []
         self.dimensions = np.zeros(len(self.columns), DIMENSION)
         test_of = np.full(len(feature), LEAF, np.int32)

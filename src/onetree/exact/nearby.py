@@ -14,7 +14,7 @@ from onetree.exact import box_kernels
 from onetree.exact.bounds import Bounds
 from onetree.exact.changes import Change, Flip, Sensitivity
 from onetree.exact.clock import Clock
-from onetree.exact.dimensions import Numbers
+from onetree.exact.dimensions import STAND_IN, Numbers
 from onetree.exact.grid import Grid
 from onetree.exact.partition import split_up
 from onetree.exact.search import Search, Verdict
@@ -80,7 +80,8 @@ class _Surroundings:
                 scale = _range(None if matrix is None else matrix[:, j]) or _range(np.append(part.thresholds, row[j]))
                 cost[1:] = np.minimum(np.abs(values[1:] - row[j]), 1e300 * min(1, scale or 1)) / (scale or 1)
             cost[part.cell_of(row[j])] = 0
-            self.free[span] &= (j not in held) & ((values != UNSEEN) | isinstance(part, Numbers))
+            is_odd = np.abs(values) > STAND_IN if isinstance(part, Numbers) else values == UNSEEN
+            self.free[span] &= (j not in held) & ~is_odd
             self.here[span.start + part.cell_of(row[j])] = True
 
     def _scores(self, rows: np.ndarray) -> list[float | None]:
@@ -212,6 +213,6 @@ class _Surroundings:
 
 
 def _range(values: np.ndarray | None) -> float:
-    """0 where there is none. Thresholds past 1e30 only stand in for "is missing"."""
-    values = np.zeros(0) if values is None else values[np.abs(values) < 1e30]
+    """0 where there is none."""
+    values = np.zeros(0) if values is None else values[np.abs(values) < STAND_IN]
     return float(np.ptp(values)) if len(values) else 0.0

@@ -10,22 +10,28 @@ from onetree.exact.grid import Grid
 from onetree.tree.splits import LEAF
 
 # Work is counted in steps of the search, never in seconds, so that the tree is the same on every machine.
-WORK = 60_000_000  # in all, for a greedy tree and one look ahead
-POLISH = 1_500_000  # for looking further ahead
+WORK = 80_000_000  # in all
+PIECE_WORK = 24_000_000
+LOOK_AHEAD = 30  # trying every split costs about this many greedy trees
+POLISH = 1_000_000  # for looking further ahead in a small model
 MOST_NODES = 2**23  # about 0.8 GB with the other tables
 MOST_NODES_TO_PROVE = 2**25
-SMALLEST_PIECE = 16
+SMALLEST_PIECE = 16  # leaves
+MOST_PIECES = 2000
 
 
 def shrink(draft: Draft, grid: Grid, clock: Clock) -> Draft:
     """A tree with the same answers and, as a rule, far fewer leaves. One that is too large is done in pieces."""
     shape = draft.shape
     leaves = shape.add_up((shape.feature == LEAF).astype(np.int64))
-    better, largest, done = {}, int(leaves[0]), 0
-    waiting = [(0, grid.root)]
+    better, done, least = {}, 0, max(SMALLEST_PIECE, leaves[0] // MOST_PIECES)
+    waiting = [(0, grid.root, leaves[0])]
     while waiting and not clock.is_up:
-        node, box = waiting.pop()
+        node, box, largest = waiting.pop()
         progress.tell("Making the tree smaller", done / leaves[0])
+        if node and leaves[node] < least:
+            done += leaves[node]
+            continue
         if leaves[node] <= largest:
             piece = draft.below(node, 2 * leaves[node] - 1)
             smaller = _shrink_piece(piece, box[0], grid, clock, leaves[node] / leaves[0])
@@ -33,24 +39,26 @@ def shrink(draft: Draft, grid: Grid, clock: Clock) -> Draft:
                 better[node] = smaller
                 done += leaves[node]
                 continue
-            largest = leaves[node] // 4
-            if largest < SMALLEST_PIECE:
-                break
+            largest = leaves[node] // 2
         halves = grid.halve(box, shape.feature[node : node + 1])
-        waiting += (int(shape.right[node]), halves[1:]), (int(shape.left[node]), halves[:1])
+        waiting += (int(shape.right[node]), halves[1:], largest), (int(shape.left[node]), halves[:1], largest)
     return draft.grafted(better)
 
 
 def _shrink_piece(piece: Draft, box: np.ndarray, grid: Grid, clock: Clock, share: float) -> Draft | None:
     if _is_all_distinct(piece):
         return piece
-    diagram = Diagram(grid, clock, MOST_NODES)
-    if not (diagram.read(piece, box, share * WORK / 4) and diagram.improve(1, share * WORK / 4)):
+    diagram, allowed = Diagram(grid, clock, MOST_NODES), min(share * WORK, PIECE_WORK)
+    if not (diagram.read(piece, box, allowed / 16) and diagram.improve(1, diagram.work + allowed / LOOK_AHEAD)):
         return None
-    effort = 2
-    while not diagram.is_fewest and effort < 8 and diagram.improve(effort, share * (WORK if effort == 2 else POLISH)):
-        effort += 1
-    return diagram.draft() if diagram.n_leaves <= piece.n_leaves else piece
+    if diagram.improve(2, allowed):
+        allowed = min(allowed, max(share * POLISH, 1.3 * diagram.work))
+        for effort in range(3, 8):
+            if diagram.is_fewest or not diagram.improve(effort, allowed):
+                break
+    if diagram.n_leaves > 4 * piece.n_leaves:
+        return piece
+    return min(diagram.draft(), piece, key=lambda draft: draft.n_leaves)
 
 
 def smallest(draft: Draft, grid: Grid, clock: Clock) -> Draft | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from onetree.data.schema import UNSEEN, Column, Schema
 from onetree.exact import box_kernels
-from onetree.exact.dimensions import Numbers
+from onetree.exact.dimensions import STAND_IN, Numbers
 from onetree.exact.grid import Grid
 
 UNSEEN_TEXT = "(unseen)"
@@ -67,7 +67,7 @@ def typical_row(grid: Grid, matrix: np.ndarray | None = None) -> np.ndarray:
 
 
 def _middle(part: Numbers) -> float:
-    cuts = part.thresholds[np.abs(part.thresholds) < 1e30]  # larger ones only stand in for "is missing"
+    cuts = part.thresholds[np.abs(part.thresholds) < STAND_IN]
     return float(cuts[len(cuts) // 2]) if len(cuts) else float(np.clip(0, part.lowest[1], part.highest[-1]))
 
 
