@@ -187,10 +187,11 @@ def surface(
     if features is None:
         ranked = importances.importance(shown, None).names
         ranked += [column for column in shown.schema.names if column not in ranked]
-        features = next(iter(surfaces.leading_pairs(sample, ranked, 1)), None)
-    if features is None:
+        found = next(iter(surfaces.leading_surfaces(sample, ranked, 1, resolution)), None)
+    else:
+        found = surfaces.surface(sample, features, resolution)
+    if found is None:
         raise OneTreeError("A surface needs two columns whose values vary.")
-    found = surfaces.surface(sample, features, resolution)
     axes = _axes(ax, len(found.panels), (5.4, 4.4))
     for one, panel in zip(axes, found.panels, strict=True):
         _paint_surface(one, found, panel)

@@ -162,7 +162,8 @@ def _cost(tree: Tree, audit: Audit, truth: Truth) -> tuple[str, Tile]:
     start = f"Against the true {'values' if tree.classes is None else 'labels'}, its {measure} is {show(own)}"
     lost = own - model if key == "mae" else model - own
     amount = f"{abs(lost) * 100:.1f} points" if key == "accuracy" else f"{abs(lost):.3f}"
-    verdict = "about the same" if not float(amount.split()[0]) else f"it {'gives up' if lost > 0 else 'gains'} {amount}"
+    verdict = f"it gives up {amount}" if lost > 0 else "it gives up nothing on these rows"
+    verdict = verdict if float(amount.split()[0]) else "about the same"
     return (
         f"{start} and the model's {show(model)}: {verdict}.",
         Tile(show(own), f"{measure} on true {'labels' if tree.classes else 'values'}", f"the model has {show(model)}"),

@@ -20,7 +20,7 @@ from onetree.report.rule_table import leaf_findings, proof_section, rules_sectio
 from onetree.report.sample import take_sample
 from onetree.report.study_section import study_section
 from onetree.report.study_summary import StudySummary
-from onetree.report.surfaces import leading_pairs, surface
+from onetree.report.surfaces import leading_surfaces, surface
 from onetree.report.viewer import viewer_data
 from onetree.tree import Tree
 
@@ -98,8 +98,9 @@ def make_report(
         sections.append(truth_section(tree, audit.truth, given))
     more: list[Any] = []
     if sample is not None and study is not None:
-        pairs = leading_pairs(sample, found.names, SURFACES) if study.surfaces is None else study.surfaces
-        more += [surface(sample, pair, SURFACE_CELLS) for pair in pairs]
+        if study.surfaces is None:
+            more += leading_surfaces(sample, found.names, SURFACES, SURFACE_CELLS)
+        more += [surface(sample, pair, SURFACE_CELLS) for pair in study.surfaces or ()]
     if sample is not None and sample.teacher is not None and seeds:
         rows = X if fit_rows is None else fit_rows
         more += refits.refit_tables(sample, refits.refit(tree, sample.teacher.model, rows, seeds, n_jobs))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -103,13 +103,14 @@ class Surface:
                 yield start, y, stop - start
 
 
-def leading_pairs(sample: Sample, ranked: list[str], most: int) -> list[tuple[str, str]]:
-    """Pairs of the most important columns, preferring those that make a smooth axis."""
+def leading_surfaces(sample: Sample, ranked: list[str], most: int, cells: int) -> list[Surface]:
+    """Over pairs of the most important columns. Flat ones say little, and are kept only if all are flat."""
     schema = sample.tree.schema
-    levels = {column: len(np.unique(sample.known(schema.index(column)))) for column in ranked[:6]}
-    varied = [column for column, count in levels.items() if count > 1]
-    varied.sort(key=lambda column: schema[schema.index(column)].kind == "category" or levels[column] < 4)
-    return list(islice(combinations(varied[:3], 2), most))
+    varied = list(islice((column for column in ranked if len(np.unique(sample.known(schema.index(column)))) > 1), 4))
+    pairs = [(varied[a], varied[b]) for b in range(len(varied)) for a in range(b)]
+    found = (surface(sample, pair, cells) for pair in pairs)
+    lively = list(islice((one for one in found if one.range[0] < one.range[1]), most))
+    return lively or [surface(sample, pair, cells) for pair in pairs[:1]]
 
 
 def surface(sample: Sample, pair: tuple[str | int, str | int], cells: int) -> Surface:

@@ -68,7 +68,7 @@ class _Sized:
     def __init__(self, card: Card) -> None:
         self.card = card
         self.title = wrap(card.title, ROOM, TITLE, 3, bold=True)
-        self.label = wrap(card.branch, ROOM - 20, LABEL, 3)
+        self.label = wrap(card.branch, 2 * ROOM if card.branch.startswith(("≤ ", "> ")) else ROOM - 20, LABEL, 3)
         texts = [width(line, TITLE, True) for line in self.title] + [width(fact, SMALL) for fact in card.facts]
         self.width = max(64, *texts) + 16
         self.head = 9 + 16 * len(self.title)

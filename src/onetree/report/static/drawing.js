@@ -74,9 +74,9 @@ function makeBox(tree, node, isOpen) {
     box.append(toggle);
   }
   if (!node) return { node, box };
-  const condition = tree.condition(node);
+  const [condition, { kind }] = [tree.condition(node), tree.column(tree.parent[node])];
   card.ariaLabel = `If ${condition}: ${isLeaf ? "answer" : "test"} ${text}. ${facts(tree, node).join(", ")}`;
-  return { node, box, label: make("span", { className: "branch", title: condition }, tree.branch(node)) };
+  return { node, box, label: make("span", { className: `branch ${kind}`, title: condition }, tree.branch(node)) };
 }
 
 // Sets x and y on measured items, which are in depth-first order. Siblings are pushed together until they meet.

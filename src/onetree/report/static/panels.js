@@ -13,7 +13,7 @@ function distributionFigure(tree, node) {
     scale = found.ends.map((end) => make("span", {}, end));
   }
   const cut = found.names ? "the two branches" : showValue(column, data.test[node]);
-  const note = `Rows by ${column.name}. The line ${found.names ? "parts" : "is at"} ${cut}.`;
+  const note = `Rows by ${column.name}. The line ${found.names ? "parts" : "is at"} ${cut}. Bars of very few rows are left out.`;
   return make(
     "figure",
     {},
