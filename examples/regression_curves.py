@@ -3,6 +3,7 @@
 The table is scikit-learn's copy of the diabetes data (Efron, Hastie, Johnstone and Tibshirani).
 """
 
+import matplotlib.pyplot as plt
 from sklearn.datasets import load_diabetes
 
 import onetree
@@ -17,4 +18,5 @@ study = onetree.fit(
     max_leaves=8,
 )
 print(study, study.tree, sep="\n\n")
-onetree.plot.learning_curves(study).figure.savefig("learning_curves.png")
+onetree.plot.learning_curves(study)
+plt.savefig("learning_curves.png")

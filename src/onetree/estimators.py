@@ -133,11 +133,11 @@ class OneTreeClassifier(ClassifierMixin, _OneTree):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._rows(X)
-        return self.classes_[self.tree_.nodes.label[self.tree_.router.route(X)]]
+        return self.classes_[np.asarray(self.tree_.nodes.label)[self.tree_.router.route(X)]]
 
     @available_if(lambda self: self.teacher is None or hasattr(self.teacher, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -172,7 +172,7 @@ class OneTreeRegressor(RegressorMixin, _OneTree):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
     def predict(self, X: Any) -> np.ndarray:
         X = self._rows(X)

@@ -143,6 +143,16 @@ def test_other_columns_settle_an_ambiguous_number(tmp_path):
     assert read(tmp_path, "a;b\n1.234;0.5\n56;1.25\n").a.tolist() == [1.234, 56]
 
 
+def test_a_missing_value_in_the_only_column_keeps_its_row(tmp_path):
+    np.testing.assert_array_equal(read(tmp_path, 'x\n1\n""\n\n2\n\n').x, [1, np.nan, np.nan, 2])
+
+
+def test_a_formula_that_was_never_computed_is_not_a_missing_value(tmp_path):
+    pd.DataFrame({"a": [1, 2], "b": ["=A2*2", "=A3*2"]}).to_excel(tmp_path / "t.xlsx", index=False, engine="openpyxl")
+    with pytest.raises(OneTreeError, match="Row 2 has the formula '=A2"):
+        read_table(tmp_path / "t.xlsx")
+
+
 def test_floats_are_read_to_the_last_bit(tmp_path):
     numbers = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-250, 250)
     assert read(tmp_path, "x\n" + "\n".join(map(repr, numbers.tolist()))).x.tolist() == numbers.tolist()

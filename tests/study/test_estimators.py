@@ -86,7 +86,7 @@ def test_cut_off_and_constraints(teacher):
 
 def test_fidelity_lifts_the_default_limit():
     data, target = load_diabetes(return_X_y=True)
-    model = OneTreeRegressor(RandomForestRegressor(3), fidelity=0.999, synthetic=2000)
+    model = OneTreeRegressor(RandomForestRegressor(3, max_depth=2), fidelity=0.5, synthetic=0)
     assert clone(model).fit(data, target).tree_.origin["options"]["max_leaves"] is None
 
 

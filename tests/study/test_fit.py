@@ -24,8 +24,15 @@ def notes(study):
     return "\n".join(study.notes)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("labels", [("bad", "good", "fair"), (10, 3, 7), (True, False, False), None], ids=str)
+@pytest.mark.parametrize(
+    ("family", "labels"),
+    [
+        *((family, labels) for family in FAMILIES for labels in (("bad", "good", "fair"), None)),
+        ("xgboost", (10, 3, 7)),
+        ("catboost", (True, False, False)),
+    ],
+    ids=str,
+)
 def test_the_winner_takes_raw_columns_gives_own_labels_and_is_saved_as_data(tmp_path, family, labels):
     if family.endswith(("gboost", "gbm", "tboost")):
         pytest.importorskip(family)

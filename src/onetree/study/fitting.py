@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -95,11 +94,14 @@ def fit(
     tree, direct = trees.make_trees(winner, data, balancer, by, options)
     models = {f"{leaderboard[0].family} (winner)": winner, "distilled tree": tree, "direct tree": direct}
     comparison = trees.compare(models, data, scoring, threshold)
-    summary = StudySummary(data.target, scoring.title, leaderboard, scoring.higher_is_better, notes=notes)
-    summary = replace(summary, grid=[result.trial for result in results], comparison=comparison, curves=curves)
+    trials = [result.trial for result in results]
+    summary = StudySummary(
+        data.target, scoring.title, leaderboard, scoring.higher_is_better, trials, comparison, curves, notes
+    )
     places = data.frame.index.to_numpy()
-    parts = (places[rows] for rows in (data.training, data.validation, data.future))
-    return Study(winner, tree, direct, summary, Split(*parts, folds=[(places[a], places[b]) for a, b in cuts]), data)
+    pairs = [(places[fitted], places[held]) for fitted, held in cuts]
+    split = Split(places[data.training], places[data.validation], places[data.future], pairs)
+    return Study(winner, tree, direct, summary, split, data)
 
 
 def _names(names: Names) -> list[str]:

@@ -80,6 +80,7 @@ def make_candidates(families: Sequence[Family], grid: Mapping[str, Any] | None) 
 
 
 def _by_family(families: Sequence[Family], grid: Mapping[str, Any]) -> dict[str, dict[str, list[Any]]]:
+    entries: list[tuple[str | None, str, Any]]
     entries = [(None, key, values) for key, values in grid.items() if not isinstance(values, Mapping)]
     entries += [(name, *entry) for name, own in grid.items() if isinstance(own, Mapping) for entry in own.items()]
     grids: dict[str, dict[str, list[Any]]] = {family.name: {} for family in families}

@@ -92,8 +92,7 @@ def giveaways(X: pd.DataFrame, y: np.ndarray, is_regression: bool, target: str) 
 def _alone(column: pd.Series, y: np.ndarray, is_regression: bool) -> float:
     """The score on every other row of a tree that was fitted on the rest."""
     x = pd.factorize(column, sort=True)[0].astype(np.float32)[:, None]
-    leaves = 64 if is_regression else 2 * len(np.unique(y)) + 2
-    leaves = None if is_category(column) else leaves
+    leaves = None if is_category(column) else 64 if is_regression else 2 * len(np.unique(y)) + 2
     learner = (DecisionTreeRegressor if is_regression else DecisionTreeClassifier)(
         max_leaf_nodes=leaves, random_state=0
     )

@@ -132,7 +132,8 @@ class Search:
             if failure := next((outcome for outcome in own if isinstance(outcome, str)), None):
                 self._failures.setdefault(title, f"Left out {title} with {candidate.settings}, which failed: {failure}")
                 continue
-            for size, new in zip(candidate.sizes or [None], zip(*own, strict=True), strict=True):
+            sizes: Sequence[int | None] = candidate.sizes
+            for size, new in zip(sizes or [None], zip(*own, strict=True), strict=True):
                 scores = self._scores[key, size]
                 scores += filter(np.isfinite, new)
                 if scores:
@@ -179,7 +180,7 @@ def finish(bench: Bench, leaders: Sequence[Result]) -> tuple[Pipeline, list[Tria
         if result is winner and some is rows:
             model = outcome[0]
         if outcome is not None:
-            points[result.trial.family].insert(0, (len(some), *outcome[1:]))
+            points[result.trial.family].insert(0, (len(some), outcome[1], outcome[2]))
     board = [
         replace(result.trial, validation=own[-1][2]) if (own := points[result.trial.family]) else result.trial
         for result in leaders

@@ -84,7 +84,7 @@ def compare(
     for name, model in models.items():
         if places:
             said = np.zeros((len(y), len(places)))
-            own = model.classes if isinstance(model, Tree) else model.classes_
+            own = (model.classes or ()) if isinstance(model, Tree) else model.classes_
             said[:, [places[plain(label)] for label in own]] = model.predict_proba(X)
         else:
             said = model.predict(X)

@@ -12,7 +12,7 @@ import openpyxl
 
 from onetree.data.files.cells import Cells, match_names
 from onetree.data.files.header import HEAD_ROWS, find_header, refuse_totals
-from onetree.errors import LimitError
+from onetree.errors import LimitError, OneTreeError
 
 MAX_BYTES = 4 << 30  # unpacked
 MAX_ROWS = 1_048_576  # Excel's own
@@ -28,8 +28,9 @@ def _batches(path: Path, known: Collection[str]) -> Iterator[Cells]:
         if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
             raise LimitError(f"The workbook unpacks to more than the limit of {MAX_BYTES >> 30} GB.")
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions that hold no values
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            book, formulas = (openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (True, False))
         sheet = max(book.worksheets, key=lambda sheet: _promise(sheet, known))
+        _check_computed(sheet, formulas[sheet.title])
         header = find_header(_head(sheet), known)
         rows, number = islice(_rows(sheet), header.skip, None), header.skip + 1
         yield header.cells([], number)
@@ -38,6 +39,15 @@ def _batches(path: Path, known: Collection[str]) -> Iterator[Cells]:
             number += len(batch)
             if number > MAX_ROWS + 1:
                 raise LimitError(f"The sheet has more than Excel's limit of {MAX_ROWS:,} rows.")
+
+
+def _check_computed(sheet: Any, formulas: Any) -> None:
+    """A program may write formulas without their values, which would all read as missing."""
+    rows = enumerate(zip(_head(sheet), _head(formulas), strict=True), 1)
+    found = [(n, a, b) for n, pair in rows for a, b in zip(*pair, strict=True) if a != b and b.startswith("=")]
+    if found and not any(value for _, value, _ in found):
+        row, _, formula = found[0]
+        raise OneTreeError(f"Row {row} has the formula {formula!r} and no value. Open the workbook and save it again.")
 
 
 def _promise(sheet: Any, known: Collection[str]) -> tuple[bool, int, bool]:

@@ -46,6 +46,8 @@ class Header:
                 raise OneTreeError(f"Row {first + row} has {table[place][row].as_py()!r} in a column with no name.")
         table = table.rename_columns(self.names).select([place for place, name in enumerate(self.names) if name])
         rows, empty = np.arange(len(table)) + first, np.ones(len(table), bool)
+        if table.num_columns == 1:  # an empty row is the only way to write a missing value here
+            return Cells(table, rows, separator)
         for column in table.columns:
             empty &= _is_blank(column)
             if not empty.any():
@@ -118,7 +120,9 @@ def refuse_totals(batches: Iterable[Cells]) -> Iterator[Cells]:
             last = cells
     if last is None:
         return
-    if len(last.rows) > 2:
+    if last.table.num_columns == 1:
+        last = last.head(int(np.flatnonzero(~_is_blank(last.table[0])).max(initial=-1)) + 1)
+    elif len(last.rows) > 2:
         column = next(column for column in last.table.columns if column[-1].as_py().strip())
         label = column[-1].as_py()
         if _TOTAL.fullmatch(fold(label)) and pc.sum(pc.equal(column, label)).as_py() == 1:
