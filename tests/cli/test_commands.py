@@ -45,7 +45,7 @@ def test_distill_equals_the_library(run, saved, data):
 
 def test_every_option_is_a_flag_that_takes_effect(run, saved):
     text = run("distill", "--help").out
-    assert [field.name for field in fields(Options) if f"--{field.name.replace('_', '-')} " not in text] == []
+    assert [field.name for field in fields(Options) if f"--{field.name.replace('_', '-')}" not in text] == []
     flags = "--max-depth 3 --threshold 0.3 --exclude job,owner --monotonic age=-1 --min-samples-leaf 20 --by region"
     flags += " --sample-weight amount --groups id --class-weight 1=2 --criterion entropy --holdout 0.25 --seed 3"
     done = run("distill", saved.model_json, saved.old_parquet, *QUICK, *flags.split(), "--monotonic", "debt ratio=+1")

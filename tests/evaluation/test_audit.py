@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn import metrics
+from sklearn.tree import DecisionTreeClassifier
 
 import onetree
 from onetree import Audit, OneTreeError
@@ -72,10 +73,10 @@ def test_regression_figures():
         assert (found.mse, found.mae, found.r2) == pytest.approx([m(y, answers, sample_weight=w) for m in measures])
 
 
-def test_interval_is_wilsons():
+def test_interval_is_the_exact_binomial_one():
     tree, model = case("binary")
     audit = onetree.audit(tree, model, new_rows("binary")[0])
-    expected = stats.binomtest(round(audit.fidelity * audit.rows), audit.rows).proportion_ci(method="wilson")
+    expected = stats.binomtest(round(audit.fidelity * audit.rows), audit.rows).proportion_ci(method="exact")
     assert audit.interval == pytest.approx(tuple(expected))
 
 
@@ -204,6 +205,15 @@ def test_missing_labels_and_zero_weights_leave_rows_out():
 def test_bad_input_is_named(options, message):
     with pytest.raises(OneTreeError, match=message):
         onetree.audit(*case("binary"), new_rows("binary")[0], **options)
+
+
+def test_a_model_without_names_gets_the_trees_columns_in_order():
+    X = new_rows("binary")[0]
+    own = X[["age", "debt ratio"]]
+    model = DecisionTreeClassifier(max_depth=2).fit(own.to_numpy(), own["debt ratio"] * own.age > 15)
+    tree = onetree.distill(model, own, max_leaves=None, synthetic=0, holdout=0)
+    for rows in X, X[["debt ratio", "age"]], pl.from_pandas(X):
+        assert onetree.audit(tree, model, rows).fidelity == 1
 
 
 def test_the_wrong_model_is_refused():

@@ -60,6 +60,14 @@ def test_on_new_rows_the_plain_figure_leads_and_covers():
     assert sum(audit.interval[0] <= truth <= audit.interval[1] for audit in audits) >= 26
 
 
+def test_when_in_doubt_the_interval_reaches_up_to_the_blended_figure(monkeypatch):
+    tree, teacher, seen, _ = fitted(False)
+    monkeypatch.setattr(holdout, "INFIDELITY_RATIO", 100)
+    audit = audit_rows(tree, teacher, seen, source="holdout")
+    assert not audit.estimated and audit.fidelity == audit.plain.fidelity
+    assert audit.interval == (audit.plain.interval[0], audit.blended.fidelity)
+
+
 def test_blended_rows_are_new_and_legal():
     X = loans(400)[0]
     X = pd.concat([X.drop(columns="region"), pd.get_dummies(X.region, dtype=int)], axis=1)

@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 import onetree
 from onetree import LimitError, ModelError, OneTreeError
@@ -25,6 +26,13 @@ def test_audit_covers_every_row(large):
         assert onetree.audit(large.tree, large.model, source, **options) == expected
     with pytest.raises(OneTreeError, match="name of a column"):
         onetree.audit(large.tree, large.model, large.parts, large.table.y)
+
+
+def test_audit_of_a_model_with_more_columns_than_the_tree(large):
+    table = large.table
+    model = RandomForestClassifier(3, random_state=0).fit(table[["age", "owner", "score"]], table.y)
+    expected = np.mean(model.predict(table[["age", "owner", "score"]]) == large.tree.predict(table))
+    assert onetree.audit(large.tree, model, large.parts).fidelity == expected
 
 
 def test_predict_keeps_the_order_and_the_keys(large, tmp_path):

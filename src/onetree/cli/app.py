@@ -4,7 +4,6 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -35,8 +34,7 @@ def make_app() -> typer.Typer:
     )
     app.callback()(_options)
     for name in MODULES:
-        if find_spec(f"onetree.cli.{name}"):
-            import_module(f"onetree.cli.{name}").register(app)
+        import_module(f"onetree.cli.{name}").register(app)
     return app
 
 

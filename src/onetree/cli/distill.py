@@ -50,7 +50,10 @@ def distill(
     out: common.OutFolder = None,
     force: common.Force = False,
 ) -> None:
-    """Turn a saved model into one audited tree, given rows like those it will meet."""
+    """Turn a saved model into one audited tree.
+
+    DATA holds rows like those that the model will meet. They need no labels.
+    """
     own = ("model_file", "data", "target", "scheduler", "trust_pickle", "out", "force")
     given = {name: value for name, value in locals().items() if name not in (*own, "own")}
     folder = common.choose_folder(out, force, "onetree-out", inputs=[model_file, data, future or data])

@@ -103,7 +103,8 @@ class Files:
     def _read(self) -> Iterator[pd.DataFrame]:
         from onetree.data.files import read_batches
 
-        return read_batches(self.path, self.schema, also=self.also, keep=self.keep)
+        # Booleans come as objects, to leave room for missing ones, and boosting libraries refuse objects.
+        return (frame.infer_objects() for frame in read_batches(self.path, self.schema, also=self.also, keep=self.keep))
 
     def _batches(self, stage: str) -> Iterator[tuple[pd.DataFrame, int]]:
         start, count = 0, None

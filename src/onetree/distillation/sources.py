@@ -19,11 +19,9 @@ from onetree.distillation.options import Options
 from onetree.distillation.rows import read_weights
 from onetree.distillation.subsample import Sample, even_sample, with_rare_classes
 from onetree.errors import LimitError, OneTreeError, unknown
-from onetree.evaluation.auditing import check_rows
+from onetree.evaluation.auditing import check_rows, own_names
 from onetree.evaluation.rows import column_of
-from onetree.teachers import Teacher, known_columns, make_teacher, take_apart
-from onetree.teachers.columns import inputs_of
-from onetree.teachers.readers import reader_for
+from onetree.teachers import Teacher, known_columns, make_teacher
 from onetree.tree import Tree
 
 SAMPLE_ROWS, ROWS_PER_LEAF, MOST_ROWS, MOST_CELLS = 250_000, 200, 2_000_000, 25_000_000
@@ -40,7 +38,7 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
     options, target = _with_target(replace(options, random_state=seed), X, target)
     by = options.by if options.future is None else None
     named = column_names(groups=options.groups, sample_weight=options.sample_weight, by=by)
-    own = _own_names(model)
+    own = own_names(model)
     source = open_source(X) if is_dask(X) else _files(model, X, own, named + [target] * bool(target))
     sample, count = _sample(source, options)
 
@@ -69,14 +67,6 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
         more = ", with more rows of rare classes and weights that undo that" * (sample.weights is not None)
         tree.notes.append(f"Made from a random sample of {len(rows):,} of the {count:,} rows{more}.")
     return tree, local, rows
-
-
-def _own_names(model: Any) -> list[str] | None:
-    parts = take_apart(model)
-    try:
-        return inputs_of(parts.steps, reader_for(parts.final), None).names
-    except OneTreeError:  # some models need rows to tell
-        return None
 
 
 def _files(model: Any, path: Any, own: list[str] | None, also: list[str]) -> Files:

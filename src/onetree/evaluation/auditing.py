@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from onetree.data import frames
-from onetree.data.schema import Column, Label, Schema
+from onetree.data.schema import Column, Schema
 from onetree.data.sources import Files, Partitions, column_names, is_source, open_source
 from onetree.errors import ModelError, OneTreeError, check_choice
 from onetree.evaluation.summary import Audit, Source
@@ -34,18 +34,38 @@ def audit(
     """
     if not isinstance(tree, Tree):
         raise OneTreeError(f"audit takes a Tree first, not {type(tree).__name__}. Open a saved one with onetree.load.")
-    example = _open(tree.schema, tree.classes, X, y, by, sample_weight).example() if is_source(X) else X
+    example = _open(tree, model, X, y, by, sample_weight).example() if is_source(X) else X
     teacher = teacher_for(tree, model, _features(tree.schema, example, (y, by, sample_weight)))
     return audit_rows(tree, teacher, X, y, source="given", by=by, sample_weight=sample_weight, n_jobs=n_jobs)
 
 
 def teacher_for(tree: Tree, model: Any, X: Any) -> Teacher:
     """The model, set to answer in the tree's columns and classes and at its cut-off."""
+    from onetree.data.layout import Layout
     from onetree.teachers import Teacher, make_teacher
 
     if isinstance(model, Teacher):
         return model
+    if X is not None and tree.schema.named and own_names(model) is None:
+        # A model that knows its columns by position alone gets the tree's, in the tree's order.
+        table = frames.as_table(X)
+        if frames.names_of(table) not in (None, tree.schema.names):
+            X = Layout(tree.schema, X).select(X)
     return make_teacher(model, X, threshold=tree.threshold, schema=tree.schema, classes=tree.classes)
+
+
+def own_names(model: Any) -> list[str] | None:
+    """The names of the columns that a model takes, if it knows them."""
+    from onetree.teachers import Teacher, take_apart
+    from onetree.teachers.columns import inputs_of
+    from onetree.teachers.readers import reader_for
+
+    parts = take_apart(model.model if isinstance(model, Teacher) else model)
+    try:
+        reader = reader_for(parts.final)
+        return inputs_of(parts.steps, reader, None).names if reader.is_fitted else None
+    except OneTreeError:  # some models need rows to tell
+        return None
 
 
 def audit_rows(
@@ -80,11 +100,7 @@ def audit_rows(
         plain = Figures(counter, counter.count_table(teacher, table, extras, n_jobs))
         return audit_holdout(plain, teacher, table, extras, title, weighted, random_state)
     work = partial(_count, counter, teacher, (y, by, sample_weight), n_jobs)
-    counts = (
-        _open(tree.schema, tree.classes, X, y, by, sample_weight).total(work, "Auditing")
-        if is_source(X)
-        else work(X, 0)
-    )
+    counts = _open(tree, teacher, X, y, by, sample_weight).total(work, "Auditing") if is_source(X) else work(X, 0)
     return Figures(counter, counts).audit(source, title, weighted)
 
 
@@ -100,7 +116,7 @@ def check_rows(teacher: Teacher, X: Any, y: Any, by: Any) -> None:
     """Raise now what an audit of these rows would raise at their start."""
     from onetree.evaluation.rows import column_of
 
-    table = _open(teacher.schema, teacher.classes, X, y, by, None).example() if is_source(X) else frames.as_table(X)
+    table = _open(teacher, teacher, X, y, by, None).example() if is_source(X) else frames.as_table(X)
     if not table.shape[0]:
         raise OneTreeError("There are no rows to audit: the table is empty.")
     for option, given in ("y", y), ("by", by):
@@ -109,13 +125,14 @@ def check_rows(teacher: Teacher, X: Any, y: Any, by: Any) -> None:
     frames.encode(teacher.schema, _features(teacher.schema, frames.take(table, slice(1000)), (y, by)))
 
 
-def _open(
-    schema: Schema, classes: tuple[Label, ...] | None, X: Any, y: Any, by: Any, sample_weight: Any
-) -> Files | Partitions:
+def _open(known: Tree | Teacher, model: Any, X: Any, y: Any, by: Any, sample_weight: Any) -> Files | Partitions:
+    schema, classes = known.schema, known.classes
     also: list[Column | str] = [*column_names(by=by)]
     also += [Column(name) for name in column_names(sample_weight=sample_weight)]
     also += [Column(name, "category", classes) if classes else Column(name) for name in column_names(y=y)]
-    return open_source(X, schema, also, keep=())
+    # A later model may take columns that the tree's own did not.
+    more = [name for name in own_names(model) or () if name not in schema.names]
+    return open_source(X, [*schema, *more] if more and schema.named else schema, also, keep=())
 
 
 def _features(schema: Schema, X: Any, options: tuple[Any, ...]) -> Any:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import betaincinv, stdtrit
 
 from onetree.evaluation.summary import Estimate, Interval
 
@@ -12,10 +13,11 @@ Z = 1.959963984540054
 BLEND_SHARE, BLEND_FLOOR = 0.2, 0.005
 
 
-def wilson(share: float, rows: float) -> Interval:
-    extra = Z * Z / rows
-    middle, half = share + extra / 2, math.sqrt(extra * share * (1 - share) + extra * extra / 4)
-    return max(0.0, min(share, (middle - half) / (1 + extra))), min(1.0, max(share, (middle + half) / (1 + extra)))
+def binomial(share: float, rows: float) -> Interval:
+    """Clopper and Pearson's. Approximate intervals cover too little near 100%, where fidelity usually is."""
+    hits, misses = share * rows, (1 - share) * rows
+    low = float(betaincinv(hits, misses + 1, 0.025)) if hits > 1e-3 else 0.0
+    return low, float(betaincinv(hits + 1, misses, 0.975)) if misses > 1e-3 else 1.0
 
 
 def widen(estimate: Estimate, least: float) -> Estimate:
@@ -30,7 +32,7 @@ def agreement_columns(weights: np.ndarray, agrees: np.ndarray) -> list[np.ndarra
 def agreement(sums: Sequence[float]) -> Estimate:
     _, weight, squares, agreeing = sums
     share = min(1.0, agreeing / weight)
-    return Estimate(share, wilson(share, weight * weight / squares))
+    return Estimate(share, binomial(share, weight * weight / squares))
 
 
 def r_squared_columns(weights: np.ndarray, values: np.ndarray, errors: np.ndarray) -> list[np.ndarray]:
@@ -49,8 +51,6 @@ def r_squared(sums: Sequence[float], tiny: float) -> Estimate:
 
     Against a constant, R² is 1 if the mean squared error is within `tiny` and otherwise 0, and says nothing.
     """
-    from scipy.special import stdtrit
-
     _, weight, w2, e, v, v2 = sums[:6]
     rows, error, mean = weight * weight / w2, e / weight, v / weight
     if is_constant(weight, v, v2):
@@ -58,7 +58,7 @@ def r_squared(sums: Sequence[float], tiny: float) -> Estimate:
     variance = v2 / weight - mean * mean
     ratio = error / variance
     # As with classes, a run of rows without error leaves room for a few unseen ones on which the tree is no help.
-    unseen = 1 - wilson(1.0, rows)[0]
+    unseen = 1 - binomial(1.0, rows)[0]
     ee, e0, ev, ev2, v1, vv, v3, v4 = (term / w2 for term in sums[6:])
     if error <= tiny or not ee:
         return Estimate(1 - ratio, (1 - max(ratio, unseen), 1.0))

@@ -24,7 +24,7 @@ def percent(share: float | None) -> str:
     if share is None:
         return "-"
     edge = min(share, 1 - share)
-    return f"{share:.{min(8, max(1, math.ceil(-math.log10(edge)) - 1)) if edge > 0 else 1}%}"
+    return f"{share:.{min(8, max(1, math.ceil(-math.log10(edge) - 2.01))) if edge > 0 else 1}%}"
 
 
 def figure(audit: Audit, fidelity: float) -> str:
