@@ -15,7 +15,7 @@ from onetree.data.schema import UNSEEN, Column, Label, plain
 from onetree.errors import ModelError
 from onetree.teachers.ensemble import Answers
 from onetree.teachers.parts import Parts
-from onetree.teachers.readers.base import Reader
+from onetree.teachers.readers.base import SEVERAL_TARGETS, Reader
 
 MOST_NUMBERED_CLASSES = 100
 _FEW_ROWS = 2000
@@ -103,8 +103,8 @@ class Asker:
     def __call__(self, rows: Any) -> Answers:
         if self.classes is None:
             said = _one_each(self._call(self.voice.predict, rows))
-            if said.dtype.kind not in "iufb" or not np.isfinite(said).all():
-                raise ModelError("The model gave answers that are not finite numbers.")
+            if said.dtype.kind not in "iufb":
+                raise ModelError("The model gave answers that are not numbers, for a regression.")
             return Answers(None, said.astype(float)[:, None])
         scores = self._scores(rows, len(self.classes)) if self.has_scores else None
         if scores is not None and self.threshold is not None:
@@ -154,7 +154,7 @@ def positions(classes: tuple[Label, ...], labels: tuple[Label, ...]) -> np.ndarr
 
 def _labels(values: Any) -> tuple[Label, ...]:
     if any(np.ndim(value) for value in values):
-        raise ModelError("The model has several targets. Distil one at a time.")
+        raise ModelError(SEVERAL_TARGETS)
     return tuple(map(plain, values))
 
 
@@ -163,6 +163,8 @@ def _one_each(said: np.ndarray) -> np.ndarray:
         raise ModelError(f"The model gave answers of shape {said.shape}: it has several targets. Distil one at a time.")
     if pd.isna(said).any():
         raise ModelError(f"The model gave NaN or None for {pd.isna(said).sum():,} of {len(said):,} rows.")
+    if said.dtype.kind == "f" and np.isinf(said).any():
+        raise ModelError("The model gave answers that are not finite.")
     return said.ravel()
 
 

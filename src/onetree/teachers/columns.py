@@ -24,26 +24,30 @@ class Inputs:
     categories: dict[int, tuple | None]  # None where it does not know their values
     typed: dict[int, tuple]  # those that it needs as pandas categories, in this order
     wants_none: set[int]
-    takes_numbers: bool  # every other column must be a number
+    numbers: set[int]  # those that must be numbers
     is_native: bool  # a boosting library gets the rows directly
 
 
-def inputs_of(steps: list[Any], reader: Reader, table: Any) -> Inputs:
+def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None = None) -> Inputs:
     inner = getattr(reader.model, "calibrated_classifiers_", None)
     if inner or hasattr(reader.model, "regressor_"):  # these hand the rows on as they are
         parts = take_apart(inner[0].estimator if inner else reader.model.regressor_)
-        return inputs_of(steps + parts.steps, reader_for(parts.final), table)
+        return inputs_of(steps + parts.steps, reader_for(parts.final), table, given)
     first = Reader(steps[0]) if steps else reader
     names, count = first.names(table), first.count
     count = len(names) if names else count
     trace = Trace(steps + reader.steps, count or 0)
+    if reader.takes_numbers and not (steps and reader.is_native):
+        trace.numbers |= {j for j in trace.output if j is not None}
     if steps:
-        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, False, False)
+        numbers = trace.numbers - set(trace.categories)
+        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, numbers, False)
     if frames.is_pandas(table) and count:
-        table = _own_columns(names, count, table)
+        by_tree = given is not None and len(given) == count and set(given.names) <= set(map(str, table.columns))
+        table = _own_columns(names or (given.names if given and by_tree else None), count, table)
     typed = reader.categories(table)
-    categories = trace.categories | reader.plain_categories() | typed
-    return Inputs(names, count, categories, typed, trace.wants_none, reader.takes_numbers, reader.is_native)
+    categories = {**trace.categories, **reader.plain_categories(), **typed}
+    return Inputs(names, count, categories, typed, trace.wants_none, trace.numbers - set(categories), reader.is_native)
 
 
 def _own_columns(names: list[str] | None, count: int, table: Any) -> Any:
@@ -73,7 +77,7 @@ def schema_of(inputs: Inputs, table: Any, given: Schema | None) -> Schema:
         if j in inputs.categories:
             own = replace(column, kind="category", categories=tuple(map(plain, inputs.categories[j] or ())))
             columns[j] = _extend(own, tuple(_whole(value) for value in column.categories))
-        elif inputs.takes_numbers and column.kind == "category" and not _is_flag(table, j):
+        elif j in inputs.numbers and column.kind == "category" and not _is_flag(table, j):
             columns[j] = Column(column.name, has_missing=column.has_missing)
             frames.encode_columns(replace(found, columns=tuple(columns)), table, [j])  # names any text in it
     return replace(found, columns=tuple(columns))

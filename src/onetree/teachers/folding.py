@@ -18,6 +18,10 @@ from onetree.tree.splits import LEAF, Splits
 
 def fold(trees: Trees, probe: Probe, classes: tuple[Label, ...] | None) -> Ensemble:
     schema = probe.schema
+    if (tiny := trees.dense_zero_width) and not probe.is_sparse:
+        edge = np.where(trees.threshold < 0, np.nextafter(-tiny, -1), tiny)
+        is_tiny = (np.abs(trees.threshold) <= tiny) & (trees.feature != LEAF)
+        trees = replace(trees, threshold=np.where(is_tiny, edge, trees.threshold))
     owner = np.append(probe.owners(), LEAF).astype(np.int32)
     if trees.feature.max() >= len(owner) - 1:
         raise ModelError("its trees test more features than it is given")
@@ -30,8 +34,9 @@ def fold(trees: Trees, probe: Probe, classes: tuple[Label, ...] | None) -> Ensem
     missing += [0.0] if trees.sparse_zero_is_missing and probe.is_sparse else []
     set_start, sets, missing_left = _fold_categories(trees, probe, owner, on_category, missing)
     threshold = np.where(on_category, 0.0, trees.threshold) if on_category.any() else trees.threshold.copy()
-    for f in np.flatnonzero(~is_category[owner[:-1]]) if missing[1:] or not np.isnan(missing[0]) else ():
-        _check_missing_values(trees, f, missing)
+    for value in missing:
+        if not np.isnan(value):
+            _check_missing_value(trees, np.flatnonzero((trees.feature != LEAF) & ~on_category), value)
     _fold_numbers(trees, probe, np.flatnonzero(~is_category[owner[:-1]]), threshold, missing_left, missing)
     splits = Splits(owner[trees.feature], threshold, missing_left, trees.left, trees.right, set_start, sets)
     leaves = (np.diff(trees.roots, append=len(splits)) + 1) / 2
@@ -48,12 +53,10 @@ def _goes_left(trees: Trees, nodes: np.ndarray, values: np.ndarray, missing: lis
     return np.where(is_missing, trees.missing_left[nodes, None], values <= trees.threshold[nodes, None])
 
 
-def _check_missing_values(trees: Trees, feature: int, missing: list[float]) -> None:
+def _check_missing_value(trees: Trees, nodes: np.ndarray, value: float) -> None:
     """One number in the middle of a column that goes its own way is more than a threshold can say."""
-    nodes = np.flatnonzero(trees.feature == feature)
-    for value in missing:
-        if not np.isnan(value) and ((value <= trees.threshold[nodes]) != trees.missing_left[nodes]).any():
-            raise ModelError(f"it takes {value:g} in a number column for missing")
+    if ((value <= trees.threshold[nodes]) != trees.missing_left[nodes]).any():
+        raise ModelError(f"it takes {value:g} in a number column for missing")
 
 
 def _fold_categories(

@@ -41,7 +41,8 @@ class Form:
         """The example with new dtypes where a file has lost those that the model knows."""
         table = table.iloc[:, frames.locate(self.schema, table, range(len(self.schema)))].copy(deep=False)
         for j, (column, dtype) in enumerate(zip(self.schema, table.dtypes, strict=True)):
-            if column.kind == "number" and dtype.kind not in "iufb":
+            is_plain = dtype.kind in "iufb" and (isinstance(dtype, np.dtype) or self.frame_type == "given")
+            if column.kind == "number" and not is_plain:
                 table.isetitem(j, np.zeros(len(table)))
             elif column.kind == "category" and j in self.inputs.categories and not _holds(dtype, column):
                 table.isetitem(j, pd.Series(column.categories).array.take(np.zeros(len(table), int)))
@@ -84,8 +85,12 @@ class Form:
         rows = rows.copy(deep=False)
         for j, categories in self.inputs.typed.items():
             rows.isetitem(j, as_categories(rows.iloc[:, j], categories))
-        for j in self.inputs.wants_none:
-            rows.isetitem(j, rows.iloc[:, j].astype(object).where(rows.iloc[:, j].notna(), None))
+        for j, dtype in enumerate(rows.dtypes.tolist()):
+            if j in self.inputs.numbers and dtype == np.dtype(object):  # booleans with gaps
+                rows.isetitem(j, rows.iloc[:, j].astype(float))
+            elif j in self.inputs.wants_none or (j in self.inputs.categories and dtype == np.dtype(object)):
+                blank = None if j in self.inputs.wants_none else np.nan  # two different categories to an encoder
+                rows.isetitem(j, rows.iloc[:, j].astype(object).where(rows.iloc[:, j].notna(), blank))
         if self.frame_type != "array":
             return rows
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in rows.dtypes) and not self._has_hashes:
@@ -113,6 +118,8 @@ def _holds(dtype: Any, column: Column) -> bool:
     """Whether a column of this dtype gives the categories back as they are."""
     if isinstance(dtype, pd.CategoricalDtype) or dtype == np.dtype(object):
         return True
+    if getattr(dtype, "na_value", None) is pd.NA:
+        return False
     own = pd.Series(column.categories).dtype
     return own.kind == dtype.kind and own != np.dtype(object) and not (dtype.kind == "i" and dtype.itemsize < 4)
 

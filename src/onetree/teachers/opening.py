@@ -38,31 +38,36 @@ def open_model(
     table = None if X is None else frames.as_table(X)
     if table is not None and 0 in table.shape:
         raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
-    inputs = inputs_of(parts.steps, reader, table)
+    inputs = inputs_of(parts.steps, reader, table, schema)
     is_same = schema is not None and inputs.names in (None, schema.names) and inputs.count in (None, len(schema))
     schema = schema_of(inputs, table, schema if is_same else reader.schema)
     rows = made_up_rows(schema) if table is None else table
-    if reader.task is not None and (reader.task == "regression" or reader.classes is not None):
-        rows = frames.take(rows, slice(_TRIAL_ROWS))  # otherwise every row may show a new class
+    knows_classes = reader.task == "regression" or (reader.task is not None and reader.classes is not None)
+    suspect = _text_among_numbers(schema, inputs)
+    if knows_classes and suspect is None:  # otherwise any row may show a new class, or the fault
+        rows = frames.take(rows, slice(_TRIAL_ROWS))
     failures = []
-    for frame_type in _frame_types(inputs, X):
+    for frame_type in _frame_types(inputs):
         form, asker = Form(schema, inputs, X, frame_type), Asker(model, parts, reader, threshold)
         try:
             asker.learn(form.select(rows), task, must)
         except ModelError as error:
+            if error.__cause__ is None:  # it answered, so the form was not at fault
+                raise
             failures.append(error)
         else:
             return Opened(model, parts, reader, form, asker)
-    raise _text_among_numbers(schema, inputs) or failures[0]
+    raise suspect or failures[0]
 
 
-def _frame_types(inputs: Inputs, X: Any) -> list[str]:
+def _frame_types(inputs: Inputs) -> list[str]:
     """The forms in which the model may want its rows, the likeliest first."""
     if inputs.count and inputs.names is None and not inputs.typed:
         return ["array", "given"]
-    if inputs.is_native or X is None or frames.is_pandas(X) or not hasattr(X, "schema"):
+    if inputs.is_native:
         return ["pandas"]
-    return ["given", "pandas"]
+    # scikit-learn takes any frame, but reads the gaps of some as None where it was fitted on NaN.
+    return ["pandas", "given"] if inputs.names else ["given", "pandas"]
 
 
 def _text_among_numbers(schema: Schema, inputs: Inputs) -> OneTreeError | None:

@@ -27,7 +27,8 @@ class Trace:
         self.categories: dict[int, tuple] = {}  # per raw column, the values that an encoder was fitted on
         self.wants_none: set[int] = set()  # the columns whose encoder knows missing as None, not as NaN
         self.obstacle: str | None = None  # the first step that cannot be folded
-        self._chain(steps, list(range(count)))
+        self.numbers: set[int] = set()  # the raw columns that a step does sums with
+        self.output = self._chain(steps, list(range(count)))
 
     def _chain(self, steps: Sequence[Any], sources: Sources) -> Sources:
         for step in steps:
@@ -62,13 +63,17 @@ class Trace:
             return _pick(sources, step.get_support(indices=True))
         if name in ("SimpleImputer", "MissingIndicator"):
             self._opaque(name, is_missing(step.missing_values))
+            if getattr(step, "strategy", None) in ("mean", "median"):
+                self.numbers |= {j for j in sources if j is not None}
             kept = [j for j, fill in enumerate(getattr(step, "statistics_", ())) if not is_missing(fill)]
             return _pick(sources, kept)
         if name == "FunctionTransformer":
             is_check = isinstance(step.func, partial) and getattr(step.func.func, "__name__", "") == "check_array"
             is_own = f"{getattr(step.func, '__module__', '')}.{getattr(step.func, '__name__', '')}" in OWN_FUNCTIONS
             return sources if step.func is None or is_check else self._opaque(name, is_own)
-        return self._opaque(name, name in _RISING or (name == "KBinsDiscretizer" and step.encode == "ordinal"))
+        is_rising = name in _RISING or (name == "KBinsDiscretizer" and step.encode == "ordinal")
+        self.numbers |= {j for j in sources if j is not None and is_rising}
+        return self._opaque(name, is_rising)
 
     def _branches(self, step: Any, sources: Sources) -> Sources:
         output: Sources = []

@@ -14,7 +14,7 @@ from onetree.data.layout import Layout
 from onetree.data.schema import Label, Schema
 from onetree.errors import ModelError, OneTreeError, check_choice
 from onetree.teachers import checking, importing
-from onetree.teachers.asking import positions
+from onetree.teachers.asking import positions, silence
 from onetree.teachers.ensemble import Answers, Ensemble
 from onetree.teachers.evaluator import MAX_LEVELS, CodeEvaluator, Evaluator
 from onetree.teachers.fingerprint import fingerprint
@@ -135,7 +135,8 @@ class Teacher:
             scores = np.zeros((0, len(self.classes or [0]))) if self.has_scores else None
             return Answers(None if self.classes is None else np.zeros(0, np.int32), scores)
         size = min(200_000, max(1000, _CELLS_PER_ASK // len(self.schema)))
-        return _join([self._as_wanted(self._opened.asker(rows_of(rows))) for rows in threads.blocks(count, size)])
+        with silence():
+            return _join([self._as_wanted(self._opened.asker(rows_of(rows))) for rows in threads.blocks(count, size)])
 
     def _as_wanted(self, answers: Answers) -> Answers:
         """From the model's own classes to `classes`."""

@@ -14,7 +14,7 @@ from onetree.teachers.files.trial import try_out
 from onetree.teachers.readers import ubjson
 
 PICKLES = (".pkl", ".pickle", ".joblib")
-_PACKED = (b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")  # as joblib compresses a pickle
+_PACKED = (b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")  # as joblib compresses a pickle
 
 
 def load_model(path: StrPath, trust_pickle: bool = False) -> Any:
@@ -58,7 +58,7 @@ def _load(path: Path, data: bytes, trust_pickle: bool) -> Any:
             return _catboost(path, data, "json")
         if str(document.get("format")).startswith("onetree"):
             return import_module("onetree.tree").load(path)
-    elif data.startswith(b"\x80") or path.suffix.lower() in PICKLES or _is_packed(path, data):
+    elif data.startswith(b"\x80") or path.suffix.lower() in PICKLES or data.startswith(_PACKED):
         if not trust_pickle:
             raise ModelError(
                 f"{path} is a pickle, which can run any code when opened. If you trust where it came from, "
@@ -66,10 +66,6 @@ def _load(path: Path, data: bytes, trust_pickle: bool) -> Any:
             )
         return import_module("joblib").load(path)
     raise ModelError(f"{path} is not a model file of XGBoost (JSON or UBJ), LightGBM, CatBoost, skops or pickle.")
-
-
-def _is_packed(path: Path, data: bytes) -> bool:
-    return data.startswith(_PACKED) and not {".csv", ".tsv", ".txt"} & set(path.suffixes)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

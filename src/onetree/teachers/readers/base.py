@@ -15,7 +15,7 @@ from onetree.teachers.ensemble import Link
 from onetree.tree.splits import LEAF
 
 ABOVE_ZERO = float(np.nextafter(0, 1))  # the cut for "margin > 0"
-MAX_NODES = 200_000_000
+SEVERAL_TARGETS = "The model has several targets. Distil one at a time."
 
 
 class SetTest(NamedTuple):
@@ -45,6 +45,7 @@ class Trees:
     precision: float = float(np.finfo(np.float64).eps)  # of the model's own sums
     missing_value: float = np.nan  # a number that the model takes for missing
     sparse_zero_is_missing: bool = False
+    dense_zero_width: float = 0.0  # in dense rows, numbers no larger than this are read as zero
 
 
 def join(

@@ -13,8 +13,9 @@ from scipy import special
 
 from onetree.data import frames
 from onetree.errors import ModelError
-from onetree.teachers.readers.base import ABOVE_ZERO, MAX_NODES, Reader, SetTest, Trees, join, undo_float32
+from onetree.teachers.readers.base import ABOVE_ZERO, Reader, SetTest, Trees, join, undo_float32
 
+MAX_NODES = 20_000_000
 Test = tuple[int, float, bool]  # feature, border or category hash, and whether missing goes left
 
 
@@ -63,7 +64,7 @@ class CatBoost(Reader):
 
     @property
     def cutoff(self) -> float | None:
-        own = self.model.get_probability_threshold()
+        own = self.model._object._get_binclass_probability_threshold()
         return None if own == 0.5 else own
 
     @property
@@ -78,7 +79,7 @@ class CatBoost(Reader):
 
     @property
     def content(self) -> Any:
-        return self.model.get_leaf_values(), self.model.get_scale_and_bias(), self.model.get_probability_threshold()
+        return self.model.get_leaf_values(), self.model.get_scale_and_bias(), self.cutoff
 
     def _export(self, pool: Any = None) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
@@ -92,8 +93,8 @@ class CatBoost(Reader):
             return super().numbers(table)
         table = pd.DataFrame(table).copy()
         texts = {j: [str(value) for value in table.iloc[:, j]] for j in columns}
-        if new := sorted({text for column in texts.values() for text in column} - set(self._hashes)):
-            info = self._export(catboost.Pool(pd.DataFrame({"value": new}), cat_features=[0]))["features_info"]
+        if any(text not in self._hashes for column in texts.values() for text in column):
+            info = self._export(catboost.Pool(table, cat_features=columns))["features_info"]
             self._hashes |= {entry["value"]: entry["hash"] % 2**32 for entry in info["cat_features_hash"]}
         for j, column in texts.items():
             table.isetitem(j, [self._hashes[text] for text in column])
@@ -102,7 +103,7 @@ class CatBoost(Reader):
     def read(self) -> Trees:
         if self.model.get_text_feature_indices() or self.model.get_embedding_feature_indices():
             raise ModelError("it has text or embedding features")
-        if 2 * int(self.model.get_tree_leaf_counts().sum()) > MAX_NODES // 10:
+        if 2 * int(self.model.get_tree_leaf_counts().sum()) > MAX_NODES:
             raise ModelError("its trees are too large to write out")
         document = self._export()
         info = document["features_info"]
@@ -137,7 +138,7 @@ class CatBoost(Reader):
         elif len(trees.base) > 1:
             trees.link = "softmax" if self.loss == "MultiClass" else "sigmoid"
         else:
-            trees.link, trees.cut = "sigmoid", special.logit(self.model.get_probability_threshold()) + ABOVE_ZERO
+            trees.link, trees.cut = "sigmoid", special.logit(self.cutoff or 0.5) + ABOVE_ZERO
         return trees
 
 

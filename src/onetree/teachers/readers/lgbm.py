@@ -117,16 +117,14 @@ class Wrapper(Reader):
         is_set, missing_type = kind & 1 == 1, kind >> 2 & 3
         # Where no missing value was met in training, NaN is read as zero.
         missing_left = np.where(missing_type == 0, given >= 0, kind & 2 == 2) & ~is_set
-        threshold = np.where((given >= -_TINY) & (given < _TINY), np.nextafter(-_TINY, -1), given)
-        threshold[(given >= 0) & (given < _TINY)] = _TINY
         first_leaf = np.repeat(leaves - 1, leaves - 1)
         left, right = (np.where(c < 0, first_leaf + ~c, c) for c in (field("left_child"), field("right_child")))
         feature, threshold, missing_left, left, right = map(
-            per_node, (field("split_feature"), threshold, missing_left, left, right)
+            per_node, (field("split_feature"), given, missing_left, left, right)
         )
         n_sums = int(header["num_tree_per_iteration"])
         trees = join(2 * leaves - 1, feature, threshold, missing_left, left, right, field("leaf_value", float), n_sums)
-        trees.base = np.zeros(n_sums)
+        trees.base, trees.dense_zero_width = np.zeros(n_sums), _TINY
         if (missing_type[~is_set] == 1).any():
             trees.missing_value = 0.0
         for root, tree in zip(trees.roots, members, strict=True):

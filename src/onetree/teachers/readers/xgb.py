@@ -14,7 +14,7 @@ from onetree.data import frames
 from onetree.errors import ModelError
 from onetree.teachers.ensemble import Link
 from onetree.teachers.readers import ubjson
-from onetree.teachers.readers.base import ABOVE_ZERO, Reader, SetTest, Trees, join, undo_float32
+from onetree.teachers.readers.base import ABOVE_ZERO, SEVERAL_TARGETS, Reader, SetTest, Trees, join, undo_float32
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(("binary:logistic", "reg:logistic"), "sigmoid"),
@@ -36,7 +36,10 @@ class Wrapper(Reader):
 
     @cached_property
     def learner(self) -> dict[str, Any]:
-        return ubjson.loads(self.booster.save_raw("ubj"))["learner"]
+        learner = ubjson.loads(self.booster.save_raw("ubj"))["learner"]
+        if learner["learner_model_param"]["num_target"] != "1":  # two would pass for the probabilities of two classes
+            raise ModelError(SEVERAL_TARGETS)
+        return learner
 
     @property
     def content(self) -> Any:
