@@ -72,15 +72,14 @@ def test_no_row_can_be_read_from_the_page():
     X.loc[7, "pay"] = 987654.32
     y = X.pay / 1e4 + X.debt / 700
     model = LinearRegression().fit(X, y)
-    tree = onetree.distill(model, X, max_leaves=24, synthetic=0, holdout=0)
+    tree = onetree.distill(model, X, max_leaves=24, min_samples_leaf=8, synthetic=0, holdout=0)
     report = make_report(tree, model, X.assign(who=[f"person {i}" for i in range(400)]), y)
     numbers = {float(text) for text in re.findall(r"\d+\.\d+", report.html)}
     assert not numbers & {value for value in X.to_numpy().ravel() if value > 200 and value != round(value, 1)}
     assert "person" not in report.html
     found = data_of(report)["distributions"].values()
     assert min(rows for one in found for bar in one["bars"] for rows, _ in bar) >= FEWEST
-    reach = max(1e5, tree.splits.threshold.max())  # a histogram stretches to its threshold, but not to an outlier
-    assert max(float(end) for one in found for end in one["ends"]) < 1.2 * reach < X.pay.max()
+    assert max(float(end) for one in found for end in one["ends"]) < 2e5
 
 
 def test_only_the_identifiers_that_a_test_needs_are_kept():

@@ -10,8 +10,8 @@ from onetree.export.pictures.lettering import counted, name, number
 from onetree.tree import Tree
 
 WHERE = {
-    "holdout": "that were set aside before the tree was fitted",
-    "future": "that were new to both the model and the tree",
+    "holdout": "set aside before the tree was fitted",
+    "future": "new to both the model and the tree",
     "given": "given for this report",
 }
 
@@ -63,7 +63,7 @@ def _proven(tree: Tree, proof: Any) -> Tile:
 def _size(tree: Tree) -> str:
     if tree.n_leaves == 1:
         return "This tree has one leaf: it gives the same answer for every row."
-    used = "all" if 1 < len(tree.used_features) == len(tree.schema) else f"{len(tree.used_features):,} of the"
+    used = "all" if 2 < len(tree.used_features) == len(tree.schema) else f"{len(tree.used_features):,} of the"
     return (
         f"This tree has {tree.n_leaves:,} leaves. It reaches an answer in at most {counted(tree.depth, 'question')}, "
         f"using {used} {counted(len(tree.schema), 'column')}."
@@ -94,7 +94,7 @@ def _agreement(tree: Tree, audit: Audit) -> list[str]:
         label = f"“{name(rare.label)}”"
         right = f"the model agrees {percent(rare.precision)} of the time that the tree says {label}"
         sentences.append(
-            f"The model says {label} on only {percent(rare.share)} of rows. The tree finds {about}"
+            f"The model says {label} on only {percent(rare.share)} of rows ({rare.rows:,} here). The tree finds {about}"
             f"{percent(rare.agreement)} of those cases{'' if rare.precision is None else f', and {right}'}."
         )
     if audit.focus == "scores" and scores is not None and audit.task == "classification":
