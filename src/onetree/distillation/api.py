@@ -16,6 +16,7 @@ from onetree.distillation.options import DEFAULT_LEAVES, Options
 from onetree.distillation.rows import Rows, per_row, read_weights, set_aside
 from onetree.errors import OneTreeError
 from onetree.evaluation import audit_rows
+from onetree.evaluation.auditing import check_rows
 from onetree.teachers import Teacher, make_teacher
 from onetree.tree import Tree
 
@@ -86,14 +87,14 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
     if not isinstance(model, Teacher):
         teacher = make_teacher(model, X, threshold=options.threshold, task=options.task)
     future, truth = options.future if isinstance(options.future, tuple) else (options.future, None)
-    if future is not None and not is_source(future):  # a fault in these rows should not cost a whole fit
-        frames.encode(teacher.schema, frames.take(frames.as_table(future), slice(1000)))
+    if future is not None:  # a fault in these rows should not cost a whole fit
+        check_rows(teacher, future, truth, options.by)
 
     progress.tell("Asking the model")
     matrix = frames.encode(teacher.schema, table)
     weights = read_weights(table, options.sample_weight)
     groups = per_row(table, options.groups, "groups")
-    rows = Rows(matrix, teacher.answer(matrix, options.n_jobs), weights, groups)
+    rows = Rows(matrix, teacher.answer(matrix, options.n_jobs), weights, groups, np.arange(len(matrix)))
     held = np.zeros(len(rows), bool)
     if future is None and options.holdout:
         held = set_aside(rows, options.holdout, np.random.default_rng([options.random_state, 0]))
@@ -101,14 +102,16 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
         raise OneTreeError("by= divides the audit, and with holdout=0 there is none. Give future= or a holdout.")
     segments = per_row(table, options.by, "by") if held.any() else None
 
-    tree = fit_tree(teacher, rows.where(~held & (weights > 0)), options, started)
+    tree = fit_tree(teacher, table, rows.where(~held & (weights > 0)), options, started)
     progress.tell("Auditing")
     common = {"random_state": options.random_state, "n_jobs": options.n_jobs}
     if future is not None:
         tree.audit_record = audit_rows(tree, teacher, future, truth, source="future", by=options.by, **common).to_dict()
     elif held.any():
         at = np.flatnonzero(held)
-        by = options.by if segments is None or isinstance(options.by, str) else segments[at]
+        by = options.by
+        if segments is not None and not isinstance(by, str):
+            by = by.iloc[at] if hasattr(by, "iloc") else segments[at]
         weighted = None if options.sample_weight is None else weights[at]
         audit = audit_rows(
             tree, teacher, frames.take(table, at), source="holdout", by=by, sample_weight=weighted, **common

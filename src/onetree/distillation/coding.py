@@ -4,7 +4,7 @@ import numpy as np
 
 from onetree.data.schema import Schema
 from onetree.errors import LimitError
-from onetree.learn.levels import MOST_LEVELS, Levels, code_columns, decimals
+from onetree.learn.levels import MOST_LEVELS, Levels, code_columns, grain
 from onetree.learn.problem import Draft, describe_columns
 from onetree.learn.records import MOST_CATEGORIES
 from onetree.teachers import Ensemble
@@ -100,13 +100,12 @@ def thresholds(levels: Levels, cuts: np.ndarray, own: np.ndarray) -> np.ndarray:
         aim, reach = low / 2 + high / 2, (high / 2 - low / 2) / 5
         first, last = np.searchsorted(own, below), np.searchsorted(own, above)
         aim[first < last] = own[(first + last)[first < last] // 2]
-        if (places := decimals(levels.low[1:])) is not None:
-            # New values will have as many decimals as these, so halfway between two such is safest.
-            unit = 10.0**-places
+        if (unit := grain(levels.low[1:])) is not None:
+            # New values will come in the same steps, so halfway between two steps is safest.
             near = np.abs(aim / unit - np.round(aim / unit)) < 1e-9
             steps = np.where(near, np.round(aim / unit), np.floor(aim / unit))
             aim = ((steps + 0.5) * unit).clip(low + unit / 2, high - unit / 2)
-            reach = np.where(high - low > 50 * unit, reach / 5, unit / 100)
+            reach = np.where((high - low > 50 * unit) & (unit % 60 > 0), reach / 5, unit * 1e-6)  # 60: dates
         # Keep clear of the float32 readings of both neighbours, where there is room.
         floor, ceiling = np.maximum(low, low.astype(np.float32)), np.minimum(high, high.astype(np.float32))
         roomy = floor < ceiling

@@ -39,4 +39,4 @@ def learn_directly(X: Any, y: Any, *, regression: bool, **options: Any) -> Tree:
         settings = replace(settings, match="probability")
     weights = read_weights(table, settings.sample_weight)
     rows = Rows(frames.encode(schema, table), answers, weights, per_row(table, settings.groups, "groups"))
-    return fit_rows(schema, classes, rows.where(weights > 0), None, settings, started)
+    return fit_rows(schema, classes, table, rows.where(weights > 0), None, settings, started)

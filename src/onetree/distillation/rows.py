@@ -17,6 +17,7 @@ class Rows:
     answers: Answers
     weights: np.ndarray
     groups: np.ndarray | None = None
+    places: np.ndarray | None = None  # in the user's table
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -25,8 +26,8 @@ class Rows:
         if chosen.all():
             return self
         answers = Answers(*(None if part is None else part[chosen] for part in self.answers))
-        groups = None if self.groups is None else self.groups[chosen]
-        return Rows(self.matrix.T.compress(chosen, axis=1).T, answers, self.weights[chosen], groups)
+        groups, places = (None if part is None else part[chosen] for part in (self.groups, self.places))
+        return Rows(self.matrix.T.compress(chosen, axis=1).T, answers, self.weights[chosen], groups, places)
 
 
 def per_row(table: Any, option: Any, name: str) -> np.ndarray | None:
@@ -47,7 +48,7 @@ def per_row(table: Any, option: Any, name: str) -> np.ndarray | None:
 
 
 def read_weights(table: Any, option: Any) -> np.ndarray:
-    """Weights whose mean is 1."""
+    """Weights whose mean, zeros aside, is 1."""
     given = per_row(table, option, "sample_weight")
     if given is None:
         return np.ones(table.shape[0])
@@ -59,7 +60,7 @@ def read_weights(table: Any, option: Any) -> np.ndarray:
         )
     if not weights.any():
         raise OneTreeError("sample_weight is zero for every row.")
-    return weights / weights.mean()
+    return weights / weights[weights > 0].mean()
 
 
 def set_aside(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:

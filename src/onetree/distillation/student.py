@@ -38,7 +38,7 @@ class Student:
     ) -> None:
         self.schema, self.classes, self.rows, self.teacher = schema, classes, rows, teacher
         self.options, self.clock = options, clock
-        self.threshold = options.threshold if teacher is None else teacher.threshold
+        self.threshold = options.threshold if teacher is None else teacher.cutoff
         self.ensemble = None if teacher is None else teacher.ensemble
         self.makes_rows = teacher is not None and options.synthetic != 0
         self.targets = Targets(rows.answers, classes, self.threshold, options)
@@ -60,6 +60,10 @@ class Student:
         )
         self.sampler: Sampler | None = None
 
+    @property
+    def made_rows(self) -> int:
+        return len(self.problem) - len(self.real)
+
     def gather(self, leaves: int | None) -> None:
         """Have the teacher label as many made-up rows as a tree of this size can use."""
         if self.teacher is None or not self.makes_rows:
@@ -71,9 +75,13 @@ class Student:
             cost = None if self.ensemble is None else self.ensemble.cost
             total = budget.synthetic_rows(leaves, len(self.rows), len(self.schema), self.targets.slots, cost)
         progress.tell("Making rows")
-        label = self.teacher.labeller([level.low for level in self.coding.levels])
-        self.sampler = Sampler(self.rows, self.coding, label, self.targets, total, options.random_state, options.n_jobs)
+        self.sampler = self.make_sampler(total)
         self.problem = self.sampler.extend(self.real, total, leaves, self.clock)
+
+    def make_sampler(self, total: int) -> Sampler:
+        assert self.teacher is not None
+        label, options = self.teacher.labeller([level.low for level in self.coding.levels]), self.options
+        return Sampler(self.rows, self.coding, label, self.targets, total, options.random_state, options.n_jobs)
 
     def learn(
         self,
@@ -110,7 +118,7 @@ class Student:
 
     def _least_gain(self, problem: Problem) -> float:
         """Scores never come out pure, so with made-up rows growth stops where a leaf no longer pays its way."""
-        if not problem.smooth or len(problem) == len(self.real):
+        if not problem.smooth or not self.made_rows:
             return 0.0
         part = problem.take(np.arange(0, len(problem), 1 + len(problem) // 100_000))
         rough = part.develop(part.stump(), splits=2000, sample=1000)
@@ -136,7 +144,7 @@ class Student:
                 coding.inherit_orders(self.coding)
                 part.columns[["start", "levels"]] = coding.columns[["start", "levels"]]
                 part = replace(part, codes=coding.for_learner(coding.codes), marks=coding.marks)
-            branch = part.trim(part.develop(part.stump(draft.nodes["depth"][at]), splits=len(rows)))
+            branch = part.develop(part.stump(draft.nodes["depth"][at]), splits=len(rows))
             if branch.leaves > 1:
                 coding.place_thresholds(branch)
                 branch.nodes["loss"] *= draft.nodes["loss"][at] / branch.nodes["loss"][0] or 1e-9
@@ -167,7 +175,7 @@ class Student:
             mean = value[:, 0] - value[0, 0]
             squares = splits.add_up(total(weights * (scores[:, 0] - value[0, 0]) ** 2))
             variance = np.nan_to_num(squares / splits.add_up(total(weights)).clip(1e-300) - mean**2).clip(0)
-            if len(self.problem) > len(self.real):
+            if self.made_rows:
                 value = self.targets.values(fitted[:, 1:])
             return Tree(
                 self.schema, splits, Nodes(value=inherit(splits, value), rows=rows, variance=variance, loss=loss)

@@ -9,6 +9,7 @@ from onetree.learn.problem import Draft, Problem
 
 BRANCH_ROWS = 40_000  # few enough to stay in cache
 SAMPLE = 8_000
+HASTY_SPLITS = 31  # for a branch that is started after the time is up
 
 
 def grow_fully(
@@ -26,7 +27,7 @@ def grow_fully(
         nonlocal done
         at, rows = task
         part, start = problem.take(rows), problem.stump(tree.nodes["depth"][at])
-        draft = part.trim(part.develop(start, splits=0 if out_of_time() else len(rows), price=price), price)
+        draft = part.trim(part.develop(start, splits=HASTY_SPLITS if out_of_time() else len(rows), price=price), price)
         done += len(rows)
         progress.tell("Growing the tree", done / len(problem))
         return Draft(draft.nodes.copy(), draft.sums)

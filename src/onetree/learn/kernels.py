@@ -120,7 +120,15 @@ def retest(node: np.void, test: tuple, codes: Array, rows: Array, votes: Array, 
 
 @kernel
 def develop(
-    nodes: Array, count: int, sums: Array, codes: Array, targets: Array, rows: Array, columns: Array, marks: Array, settings: Array
+    nodes: Array,
+    count: int,
+    sums: Array,
+    codes: Array,
+    targets: Array,
+    rows: Array,
+    columns: Array,
+    marks: Array,
+    settings: Array,
 ) -> int:
     """Send `rows` down nodes[:count], refitting and growing as the settings say. Gives the new number of nodes.
 

@@ -8,6 +8,7 @@ from onetree import threads
 from onetree.jit import kernel
 
 MOST_LEVELS = 65_000
+FEW_VALUES = 8
 SMOOTH_LEVELS = 8192  # a continuous column with fewer values gets levels between them, for made-up rows
 
 
@@ -74,19 +75,19 @@ def _find_levels(values: np.ndarray, smooth: bool) -> tuple[np.ndarray, np.ndarr
     if len(distinct) > MOST_LEVELS:
         starts = np.linspace(0, len(distinct), MOST_LEVELS + 1).astype(int)
         return distinct[starts[:-1]], distinct[starts[1:] - 1]
-    if smooth and 8 < len(distinct) < SMOOTH_LEVELS:
+    if smooth and FEW_VALUES < len(distinct) < SMOOTH_LEVELS:
         distinct = _fill_gaps(distinct, counts)
     return distinct, distinct
 
 
 def _fill_gaps(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Add values, of no more decimals than the column has, next to those seen once: new rows will bring such values."""
+    """Add values, no finer than the column has, next to those seen once: new rows will bring such values."""
     sparse = (np.minimum(counts[:-1], counts[1:]) == 1) & (np.diff(distinct) < 1e300)
     steps = min(7, SMOOTH_LEVELS // len(distinct))
     shares = np.arange(1, steps + 1) / (steps + 1)
     extra = (distinct[:-1][sparse, None] + np.diff(distinct)[sparse, None] * shares).ravel()
-    if (places := decimals(distinct)) is not None:
-        extra = extra.round(places)
+    if (unit := grain(distinct)) is not None:
+        extra = (extra / unit).round() * unit if unit >= 1 else extra.round(round(-np.log10(unit)))
     return np.union1d(distinct, extra.astype(np.float32) if is_float32(distinct) else extra)
 
 
@@ -96,8 +97,11 @@ def is_float32(values: np.ndarray) -> bool:
         return bool((values.astype(np.float32) == values).all() and (values * 1024 % 1).any())
 
 
-def decimals(values: np.ndarray) -> int | None:
-    """How many decimals the values were written with, if at most nine."""
+def grain(values: np.ndarray) -> float | None:
+    """The step that the values were written in, such as 0.01, 1 or a day's seconds. None past nine decimals."""
     values = values[np.abs(values) < 1e15]
     dtype = np.float32 if is_float32(values) else float
-    return next((places for places in range(10) if (values.round(places).astype(dtype) == values).all()), None)
+    places = next((places for places in range(10) if (values.round(places).astype(dtype) == values).all()), None)
+    if places == 0 and len(values) > FEW_VALUES:
+        return float(np.gcd.reduce(values.astype(np.int64)))
+    return None if places is None else 10.0**-places

@@ -15,6 +15,8 @@ from onetree.learn.problem import Draft, Problem, join
 from onetree.tree.pruning import Pruner
 
 S = dict(
+    tops=4,
+    others=4,
     sample=500,
     per_leaf=1000,
     copy=0.4,
@@ -64,8 +66,17 @@ def best_tree(
             kept = None
             for turn in range(rounds):
                 part = _thin(problem, stride, rng)
-                search = Search(part, leaves, price / stride, donors, rng, n_jobs if len(pool) == 1 else 1)
+                search = Search(
+                    _narrow(part, [tree, *donors], rng),
+                    leaves,
+                    price / stride,
+                    donors,
+                    rng,
+                    n_jobs if len(pool) == 1 else 1,
+                )
                 reach = float(leaves)
+                for _ in range(S["tops"] - 1):
+                    tree = sweep(search, tree, reach, 1)
                 while reach >= S["least"] and not out_of_time():
                     tree = sweep(search, tree, reach, S["first"] if stage == turn == 0 else 1)
                     reach /= 2
@@ -92,6 +103,14 @@ def _thin(problem: Problem, stride: int, rng: np.random.Generator) -> Problem:
         return problem
     part = problem.take(np.arange(rng.integers(stride), len(problem), stride))
     return replace(part, min_real=problem.min_real / stride)
+
+
+def _narrow(problem: Problem, trees: list[Draft], rng: np.random.Generator) -> Problem:
+    """Allow only the columns that these trees test, and a few others. Polishing still looks at them all."""
+    columns = problem.columns.copy()
+    others = np.setdiff1d(np.flatnonzero(columns["allowed"]), np.concatenate([tree.nodes["feature"] for tree in trees]))
+    columns["allowed"][rng.permutation(others)[S["others"] :]] = False
+    return replace(problem, columns=columns)
 
 
 def polish(problem: Problem, tree: Draft, leaves: int, price: float) -> tuple[Draft, float]:

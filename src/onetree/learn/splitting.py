@@ -38,24 +38,24 @@ def fill(codes: Array, votes: Array, n: int, windows: Array, count: int, k: int,
 
 
 @step
-def scan(hist: Array, base: int, order: Array, bins: int, sums: Array, rule: tuple) -> tuple[float, int, float]:
-    """Move the bins in `order` from right to left. Gives the best gain, its last bin, and the share that went left.
+def scan(hist: Array, base: int, order: Array, bins: int, sums: Array, rule: tuple) -> tuple[float, int, int, float]:
+    """Move the bins in `order` from right to left. sums[:width] holds the totals, and sums[width:] is scratch.
 
-    sums[:width] holds the totals, and sums[width:] is scratch.
+    Gives the best gain, the bins with rows on either side of its cut, and the share that went left.
     """
     criterion, min_real, k, width, direction = rule
     total = 0.0
     for c in range(width):
         sums[width + c] = 0.0
         total += sums[c] if c < k else 0.0
-    best, last, share, left = -1.0, -1, 0.0, 0.0
+    best, last, after, share, left = -1.0, -1, -1, 0.0, 0.0
     for i in range(bins):
         at, added, gain = base + order[u64(i)] * width, 0.0, 0.0
         for c in range(k):
             added += hist[u64(at + c)]
         if added == 0:
             continue
-        left += added
+        left, after = left + added, i if after <= last else after
         right = total - left
         if right <= total * 1e-14:
             break
@@ -80,8 +80,8 @@ def scan(hist: Array, base: int, order: Array, bins: int, sums: Array, rule: tup
                 gain += a * math.log(a * total / (left * sums[c])) if a > 0 else 0.0
                 gain += b * math.log(b * total / (right * sums[c])) if b > 0 else 0.0
         if gain > best:
-            best, last, share = gain, i, left / total
-    return best, last, share
+            best, last, after, share = gain, i, i, left / total
+    return best, last, after, share
 
 
 @step
@@ -146,7 +146,7 @@ def find_split(
     hist, sums, order, keys = work
     criterion, min_real, k = rule
     width = k + (min_real > 0)
-    best, column, cut, mask, coarse = -1.0, -1, 0, u64(0), 0
+    best, column, cut, mask, coarse, span = -1.0, -1, 0, u64(0), 0, 0
     while count:
         fill(codes, votes, n, windows, count, k, width, hist)
         for c in range(width):
@@ -171,7 +171,7 @@ def find_split(
                     bins = window.bins + turn
                     for i in range(bins):
                         order[i] = i + 1 - turn
-                gain, last, share = scan(hist, base, order, bins, sums, own_rule)
+                gain, last, after, share = scan(hist, base, order, bins, sums, own_rule)
                 if last < 0 or gain <= best or (turn and not is_set and last == 0):
                     continue
                 best, column, cut, coarse = gain, j, 0, window.shift
@@ -184,11 +184,14 @@ def find_split(
                 else:
                     mask = u64(turn if missing else share > 0.5)
                     cut = NO_CUT if order[last] == window.bins else window.low + (order[last] << window.shift) - 1
+                    span = (order[after] - order[last] + 1) << window.shift
         count = 0
-        if coarse and cut != NO_CUT:
-            shift, close = max(0, coarse - 4), windows[0]
+        if coarse and cut != NO_CUT:  # look again from the last bin on the left to the first on the right
+            shift, close = 0, windows[0]
+            while shift < coarse - 1 and span >> shift > min(BINS // 2, 4 * n):
+                shift += 1
             close.column, close.low, close.shift = column, cut + 1 - (1 << coarse), shift
-            close.bins = 2 << (coarse - shift)
+            close.bins = min(BINS - 1, span >> shift)
             count, best = 1, best * (1 - 1e-9)  # so that the same cut is taken again, and refined further
         coarse = 0
     return best, column, cut, mask

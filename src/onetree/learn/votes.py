@@ -71,7 +71,15 @@ def class_votes(node: np.void, targets: Array, rows: Array, s: np.void, slots: A
 
 @step
 def side_votes(
-    nodes: Array, at: int, worth: Array, codes: Array, targets: Array, rows: Array, smooth: bool, ends: Array, votes: Array
+    nodes: Array,
+    at: int,
+    worth: Array,
+    codes: Array,
+    targets: Array,
+    rows: Array,
+    smooth: bool,
+    ends: Array,
+    votes: Array,
 ) -> tuple[int, float, float, float]:
     """Each row votes for the subtree that serves it better, by the margin that it does.
 

@@ -1,0 +1,132 @@
+import json
+import os
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import onetree
+from onetree.tree import storage
+from tests.samples import loans, random_tree
+
+X, _ = loans(200)
+VERSION_1 = Path(__file__).with_name("version-1.json")
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2,
+    7,
+    2**31,
+    10**30,
+    -0.5,
+    1e308,
+    float("nan"),
+    "",
+    "inf",
+    "\ud800",
+    [],
+    {},
+    [[]],
+    [None],
+    {"0": 1},
+]
+
+
+@pytest.mark.parametrize("classes", [None, ("a", "b", "c"), (False, True), (3, 10)])
+@pytest.mark.parametrize("leaves", [1, 40])
+def test_round_trip(tmp_path, classes, leaves):
+    tree = random_tree(X, leaves, classes)
+    tree.save(tmp_path / "tree.json")
+    loaded = onetree.load(tmp_path / "tree.json")
+    assert loaded.to_json() == tree.to_json() and str(loaded) == str(tree)
+    assert loaded.predict(X).tolist() == tree.predict(X).tolist() and loaded.predict(X).dtype == tree.predict(X).dtype
+
+
+def test_version_1_opens_whole():
+    tree = onetree.load(VERSION_1)
+    rows = [
+        {"age": 25, "income": None, "job": "clerk"},
+        {"age": 60, "income": 9e4, "job": "clerk"},
+        {"age": 25, "income": 1e4, "job": "new"},
+    ]
+    assert tree.predict(rows).tolist() == ["refer", "accept", "refer"]
+    assert json.loads(tree.to_json()) == json.loads(VERSION_1.read_text())
+    assert tree.audit.to_dict() == json.loads(VERSION_1.read_text())["audit"]
+    assert tree.prune(2).n_leaves == 2
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    (tmp_path / "tree.json").write_text("old")
+    monkeypatch.setattr(os, "fsync", lambda _: (_ for _ in ()).throw(OSError(28, "No space left on device")))
+    with pytest.raises(OSError, match="No space"):
+        random_tree(X, 3).save(tmp_path / "tree.json")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("tree.json", "old")]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(version=2), "version 2, newer"),
+        (lambda d: d.update(format="other"), "not a tree file"),
+        (lambda d: d["nodes"]["right"].__setitem__(0, 0), "not a tree"),
+        (lambda d: d["nodes"]["right"].__setitem__(0, 999), "'right' is out of range"),
+        (lambda d: d["nodes"]["feature"].__setitem__(0, 99), "'feature' is out of range"),
+        (lambda d: d["nodes"]["label"].pop(), "one valid entry per node"),
+        (lambda d: d.pop("columns"), "lacks 'columns'"),
+    ],
+)
+def test_damage_is_named(tmp_path, change, message):
+    document = json.loads(VERSION_1.read_text())
+    change(document)
+    (tmp_path / "tree.json").write_text(json.dumps(document))
+    with pytest.raises(onetree.OneTreeError, match=message):
+        onetree.load(tmp_path / "tree.json")
+
+
+def test_limits(tmp_path, monkeypatch):
+    path = tmp_path / "tree.json"
+    path.write_text("[" * 200_000)
+    with pytest.raises(onetree.OneTreeError, match="not a tree file"):
+        onetree.load(path)
+    monkeypatch.setattr(storage, "MAX_DEPTH", 1)
+    with pytest.raises(onetree.OneTreeError, match="deeper than the limit"):
+        onetree.load(VERSION_1)
+    monkeypatch.setattr(storage, "MAX_BYTES", 100)
+    with pytest.raises(onetree.LimitError, match="larger than"):
+        onetree.load(VERSION_1)
+
+
+def mutated(text, rng):
+    if rng.random() < 0.2:
+        at = rng.randrange(len(text))
+        return text[:at] + rng.choice(["", "-", "9", '"', "]", "e99"]) + text[at + rng.choice([0, 1, 50, len(text)]) :]
+    document = holder = json.loads(text)
+    key = "nodes" if rng.random() < 0.4 else rng.choice(list(holder))
+    while isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.85:
+        holder = holder[key]
+        key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+    if rng.random() < 0.15:
+        del holder[key]
+    else:
+        holder[key] = rng.choice(ODD)
+    return json.dumps(document)
+
+
+def test_a_mutated_file_works_or_is_refused(tmp_path):
+    """ONETREE_FUZZ sets the number of cases."""
+    texts = [VERSION_1.read_text(), random_tree(X, 9, None).to_json(), random_tree(X, 9, ("a", "b", "c")).to_json()]
+    refused, count = 0, int(os.environ.get("ONETREE_FUZZ", 400))
+    for seed in range(count):
+        (tmp_path / "tree.json").write_text(mutated(texts[seed % 3], random.Random(seed)))
+        try:
+            tree = onetree.load(tmp_path / "tree.json")
+            with np.errstate(all="ignore"):
+                f"{tree} {tree.audit} {tree.prune(2)} {tree.export('python')}".encode()
+                assert len(tree.predict(X[:20])) == 20
+        except onetree.OneTreeError:
+            refused += 1
+    assert count / 4 < refused < count
