@@ -117,8 +117,21 @@ def covertype_proofs(data, quick):
         proof, seconds = timed(
             lambda w=within: onetree.prove(tree, forest, future, within=w, time_limit=5 if quick else 60)
         )
-        lines.append([title, *proof.counts.values(), f"{proof.proven_share:.1%}", f"{seconds:.1f} s"])
-    return markdown(["Inputs covered", "Proven", "Refuted", "Undecided", "New rows in proven leaves", "Time"], lines)
+        lines.append(
+            [title, *proof.counts.values(), f"{proof.proven_share:.1%}", f"{proof.core_share:.1%}", f"{seconds:.1f} s"]
+        )
+    return markdown(
+        [
+            "Inputs covered",
+            "Proven",
+            "Refuted",
+            "Undecided",
+            "New rows in proven leaves",
+            "In proven parts of others",
+            "Time",
+        ],
+        lines,
+    )
 
 
 def run(data: Path, out: Path, quick: bool) -> str:

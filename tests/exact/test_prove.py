@@ -21,11 +21,33 @@ def check_counterexample(leaf, tree, model):
     assert predict(model, row)[0] == leaf.model_answer != leaf.prediction
 
 
+def meets(conditions, rows):
+    passes = np.ones(len(rows), bool)
+    for test in conditions:
+        values = rows[test.column.name]
+        if test.codes is None:
+            known = (values > (-np.inf if test.low is None else test.low)) & (
+                values <= (np.inf if test.high is None else test.high)
+            )
+        else:
+            known = values.isin(test.categories) | (~values.isin(test.column.categories) & test.unseen)
+        passes &= np.where(values.isna(), test.missing, known)
+    return passes
+
+
+def check_cores(proof, tree, X, cells, wrong):
+    for leaf in proof.leaves:
+        if leaf.core:
+            assert not (wrong & meets(leaf.core, cells) & (tree.apply(cells) == leaf.leaf)).any()
+            assert 0 < leaf.core_rows == (meets(leaf.core, X) & (tree.apply(X) == leaf.leaf)).sum()
+    assert proof.core_share + proof.proven_share > 0.2
+
+
 @pytest.mark.parametrize("task", TASKS[:2])
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_leaf_against_brute_force(kind, task):
     model, X, *_ = case(kind, task)
-    tree = small_tree(model, X)
+    tree = small_tree(model, X, 5)
     cells = every_cell(model, X, tree)
     wrong = tree.predict(cells) != predict(model, cells)
     refuted, without_missing = (set(tree.apply(cells[rows])) for rows in (wrong, wrong & cells.notna().all(axis=1)))
@@ -36,6 +58,8 @@ def test_each_leaf_against_brute_force(kind, task):
         ]
         for i in expected:
             check_counterexample(proof.leaves[i], tree, model)
+        if "X" in options:
+            check_cores(proof, tree, X, cells, wrong)
         if "missing" not in options:
             assert proof.proven_share == pytest.approx(np.mean(~np.isin(tree.apply(X), list(refuted))))
             assert {leaf.leaf for leaf in proof.leaves if leaf.needs_missing} <= refuted - without_missing
@@ -55,7 +79,9 @@ def test_error_bounds_against_brute_force(kind):
                 check_counterexample(leaf, tree, model)
         assert proof.error_at_least <= largest.max() <= proof.error_at_most
     tolerance = float(largest.sort_values().iloc[2])  # right on one leaf's largest error
-    statuses = [leaf.status for leaf in prove(tree, model, X, tolerance=tolerance).leaves]
+    proof = prove(tree, model, X, tolerance=tolerance)
+    check_cores(proof, tree, X, cells, np.abs(tree.predict(cells) - predict(model, cells)) > tolerance)
+    statuses = [leaf.status for leaf in proof.leaves]
     assert statuses == ["proven" if error <= tolerance else "refuted" for error in largest]
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from onetree.exact.proof import plain_data, show_cell
+from onetree.exact.witnesses import shorten
 from onetree.tree.conditions import readable
 from onetree.tree.rules import show_value
 
@@ -29,7 +30,10 @@ class Change:
     def text(self) -> str:
         if self.direction == "to":
             return f"to {show_cell(self.value)}"
-        return f"{self.direction} {'past' if self.direction == 'up' else 'to'} {_rounded(self.value, self.current)}"
+        value = self.value
+        if isinstance(value, float):  # a hair further, to lose the digits that float32 adds
+            value = shorten(value, *sorted((value, value + abs(value) * (1e-6 if self.direction == "up" else -1e-6))))
+        return f"{self.direction} to {show_cell(value)}"
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class Sensitivity:
         for changes in columns[:PRINTED_COLUMNS]:
             head = f"{readable(changes[0].column)} = {show_cell(changes[0].current)}"
             for i, change in enumerate(changes[:PRINTED_CATEGORIES]):
-                shift = "" if change.shift is None else f"{change.shift:+.3g}"
+                shift = "" if change.shift is None else "+" * (change.shift > 0) + show_value(change.shift)
                 if shift and not self.is_value:
                     shift = f"probability of {readable(self.prediction)} {change.shift:+.2f}"
                 table.append(
@@ -100,11 +104,3 @@ class Sensitivity:
         if len(columns) > PRINTED_COLUMNS:
             lines.append(f"  ... and {len(columns) - PRINTED_COLUMNS:,} more columns")
         return ["The nearest change of one column that alters the answer:", *lines]
-
-
-def _rounded(value: Any, current: Any) -> str:
-    """A boundary without the digits that float32 adds, unless only they set it apart from the current value."""
-    if not isinstance(value, float):
-        return show_cell(value)
-    short = float(f"{value:.7g}")
-    return show_cell(short if (short - current) * (value - current) > 0 else value)

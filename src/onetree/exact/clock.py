@@ -10,14 +10,22 @@ from onetree.errors import OneTreeError
 
 class Clock:
     def __init__(self, time_limit: float | None) -> None:
-        if time_limit is not None and not (is_number(time_limit) and time_limit > 0):
-            raise OneTreeError(f"time_limit must be a number of seconds above 0, or None, not {time_limit!r}.")
+        check_time_limit(time_limit)
         self.limit = math.inf if time_limit is None else float(time_limit)
         self._end = time.monotonic() + self.limit
+
+    def half(self) -> "Clock":
+        """A clock that is up when half of the time that is left has gone."""
+        return Clock(max(1e-9, (self._end - time.monotonic()) / 2))
 
     @property
     def is_up(self) -> bool:
         return time.monotonic() >= self._end
+
+
+def check_time_limit(time_limit: Any) -> None:
+    if time_limit is not None and not (is_number(time_limit) and time_limit > 0):
+        raise OneTreeError(f"time_limit must be a number of seconds above 0, or None, not {time_limit!r}.")
 
 
 def is_number(value: Any) -> bool:

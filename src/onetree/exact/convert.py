@@ -14,6 +14,7 @@ from onetree.exact.dimensions import Categories
 from onetree.exact.draft import Draft
 from onetree.exact.grid import MOST_GROUPS_TO_PROVE, Grid
 from onetree.exact.partition import WAY_OUT, partition
+from onetree.exact.proof import first_few
 from onetree.exact.subject import ASK_AT, Subject, make_subject, node_answers
 from onetree.exact.witnesses import Witnesses, as_record, typical_row
 from onetree.tree import Tree
@@ -45,10 +46,10 @@ def exact_tree(
 
     Raises `LimitError` at `max_leaves` or `time_limit`. It never returns an approximation.
     """
-    clock = Clock(time_limit)
     if max_leaves is not None:
         check_count("max_leaves", max_leaves)
     subject = make_subject(model, X, threshold=threshold)
+    clock = Clock(time_limit)
     check_tolerance(tolerance, subject)
     if tolerance and optimal:
         raise OneTreeError("optimal=True finds the fewest leaves for the exact values. Use it without tolerance.")
@@ -96,7 +97,7 @@ def _check_subsets(grid: Grid) -> None:
 def _smallest(draft: Draft, grid: Grid, clock: Clock) -> Draft:
     smallest = shrink.smallest(draft, grid, clock)
     if smallest is None:
-        limit = f"time_limit={clock.limit:g} seconds" if clock.is_up else "the search's 3 GB of memory"
+        limit = f"time_limit={clock.limit:g} seconds" if clock.is_up else "the search's 2 GB of memory"
         raise LimitError(
             f"The fewest leaves could not be proven within {limit}. Without optimal=True the tree is still exact, "
             "and usually close to the smallest. For a small tree, use distill and prove."
@@ -105,7 +106,7 @@ def _smallest(draft: Draft, grid: Grid, clock: Clock) -> Draft:
 
 
 def _notes(limits: tuple[str, ...], tolerance: float, optimal: bool, clock: Clock) -> list[str]:
-    notes = [f"Exact only where {'; '.join(limits)}."] if limits else []
+    notes = [f"Exact only where {first_few(limits, '; ', 12)}."] if limits else []
     if tolerance:
         notes.append(f"Its value differs from the model's by at most {tolerance:g}.")
     if optimal:

@@ -4,7 +4,7 @@ Each kind also lists every test that a tree could make on its cells, and says wh
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,13 +50,16 @@ class Numbers:
         like_first, like_last = ((given.missing_left == (cut >= end)).all() for end in (1, self.count - 1))
         self.has_missing = allowed.missing and not (fold and (like_first or like_last))
         self.missing_left = np.repeat([allowed.missing and like_first and not like_last, False, True], self.count)
+        is_folded = allowed.missing and not self.has_missing
+        self._missing_cell = 0 if not is_folded else self.count - 1 if like_last else 1
         self.given_tests = cut + self.has_missing * (1 + given.missing_left) * self.count
 
     def whole(self, first: int) -> list[int]:
         return [first + 1, first + self.count - 1, self.has_missing]
 
-    def cell_of(self, value: float) -> int:
-        return 0 if math.isnan(value) else max(1, int(np.searchsorted(self.thresholds, value)))
+    def cells_of(self, values: Any) -> Any:
+        """The cell of a value, or of each in an array."""
+        return np.where(np.isnan(values), self._missing_cell, np.maximum(1, np.searchsorted(self.thresholds, values)))
 
     def values(self, near: float) -> np.ndarray:
         """The value of each cell that is nearest to `near`."""
@@ -98,8 +101,8 @@ class Categories:
     def whole(self, first: int) -> list[int]:
         return self.words(np.ones((1, self.count), bool))[0].tolist()
 
-    def cell_of(self, value: float) -> int:
-        return int(self.cell[-1 if math.isnan(value) else int(value) + 1])
+    def cells_of(self, values: Any) -> Any:
+        return self.cell[np.nan_to_num(values + 1, nan=-1).astype(int)]
 
     def values(self, near: float) -> np.ndarray:
         """A value of each cell: `near` if it is there, else a real category, else missing, else unseen."""
@@ -107,6 +110,6 @@ class Categories:
         for place in (0, -1, *range(len(self.cell) - 2, 0, -1)):
             if self.cell[place] >= 0:
                 values[self.cell[place]] = self.codes[place]
-        if self.cell_of(near) >= 0:
-            values[self.cell_of(near)] = near
+        if self.cells_of(near) >= 0:
+            values[self.cells_of(near)] = near
         return values

@@ -136,6 +136,13 @@ class Grid:
                 flags[box[slot] : box[slot + 1] + 1], flags[first] = True, box[slot + 2]
         return flags
 
+    def cells_of(self, matrix: np.ndarray) -> np.ndarray:
+        """Each row's cell in each dimension. The rows must be in the domain."""
+        cells = np.empty((len(matrix), len(self.parts)), np.int32)
+        for d, (j, part) in enumerate(zip(self.columns, self.parts, strict=True)):
+            cells[:, d] = self.firsts[d] + part.cells_of(matrix[:, j])
+        return cells
+
     def box_of(self, flags: np.ndarray) -> np.ndarray:
         """The smallest box around some cells, the reverse of `cells_in`."""
         box: list[int] = []

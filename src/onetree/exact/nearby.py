@@ -13,7 +13,7 @@ from onetree.errors import ModelError, OneTreeError
 from onetree.exact import box_kernels
 from onetree.exact.bounds import Bounds
 from onetree.exact.changes import Change, Flip, Sensitivity
-from onetree.exact.clock import Clock
+from onetree.exact.clock import Clock, check_time_limit
 from onetree.exact.dimensions import STAND_IN, Numbers
 from onetree.exact.grid import Grid
 from onetree.exact.partition import split_up
@@ -39,7 +39,7 @@ def sensitivity(
     search. Columns in `fixed` never change. A number's move counts as a share of its range: that of the example rows
     `X`, or else that of the model's thresholds and the row. Any other change counts as 1.
     """
-    Clock(time_limit)
+    check_time_limit(time_limit)
     table = frames.as_table(row)
     if table.shape[0] != 1:
         raise OneTreeError(f"sensitivity takes one row, not {table.shape[0]:,}.")
@@ -69,7 +69,7 @@ class _Surroundings:
         self.answer = float(subject.ask(row[None])[0])
         self.score = self._scores(row[None])[0]
         self.grid = grid = Grid(subject.domain, [subject.ensemble.splits], fold=False)
-        self.bounds, self.witnesses = Bounds(subject.ensemble, grid, n_jobs), Witnesses(grid, row)
+        self.bounds, self.witnesses = Bounds(subject.ensemble, grid, n_jobs), Witnesses(grid, row, matrix)
         self.here = np.zeros(grid.n_cells, bool)  # the row's own cells
         self.free = grid.cells_in(grid.root[0])  # the cells that one change may reach
         self.spans = [slice(first, first + part.count) for part, first in zip(grid.parts, grid.firsts, strict=True)]
@@ -79,10 +79,10 @@ class _Surroundings:
             if isinstance(part, Numbers) and math.isfinite(row[j]):
                 scale = _range(None if matrix is None else matrix[:, j]) or _range(np.append(part.thresholds, row[j]))
                 cost[1:] = np.minimum(np.abs(values[1:] - row[j]), 1e300 * min(1, scale or 1)) / (scale or 1)
-            cost[part.cell_of(row[j])] = 0
+            cost[part.cells_of(row[j])] = 0
             is_odd = np.abs(values) > STAND_IN if isinstance(part, Numbers) else values == UNSEEN
             self.free[span] &= (j not in held) & ~is_odd
-            self.here[span.start + part.cell_of(row[j])] = True
+            self.here[span.start + part.cells_of(row[j])] = True
 
     def _scores(self, rows: np.ndarray) -> list[float | None]:
         scores = self.subject.answers(rows).scores

@@ -14,6 +14,7 @@ from onetree.exact.subject import ASK_AT, Subject
 from onetree.exact.witnesses import Witnesses
 from onetree.tree.splits import LEAF
 
+MOST_BOXES = 40_000_000  # made in all, whatever max_leaves is
 MOST_WAITING = 2**28  # slots of the boxes that wait to be split: 1 GB
 WAY_OUT = (
     "Exact trees grow exponentially with the model. Use distill for a small tree and prove to check it leaf by leaf, "
@@ -61,7 +62,7 @@ def partition(
     subject: Subject, bounds: Bounds, witnesses: Witnesses, tolerance: float, max_leaves: int | None, clock: Clock
 ) -> Draft:
     """A first exact tree. It can be many times larger than the one that is made from it."""
-    most_boxes = max(4_000_000, 20 * (max_leaves or 2_000_000))
+    most_boxes = int(np.clip(20 * (max_leaves or MOST_BOXES), MOST_BOXES // 10, MOST_BOXES))
     batches, count, distinct = [], 0, set[float]()
     doubts: list[tuple[Batch, np.ndarray, np.ndarray]] = []
 

@@ -2,15 +2,17 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from onetree.tree.conditions import readable
+from onetree.tree.conditions import Condition, readable
 from onetree.tree.rules import show_value
 
 Status = Literal["proven", "refuted", "undecided", "bounded"]
-PRINTED_LEAVES = 64
-PRINTED_COLUMNS = 12
+PRINTED_LEAVES = 32
+PRINTED_COLUMNS = 8
+PRINTED_CONDITIONS = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class LeafProof:
     error_at_most: float | None = None
     is_real_row: bool = False  # the counterexample is one of the user's rows, not a made-up one
     needs_missing: bool = False  # the leaf is proven for rows with no missing number
+    core: tuple[Condition, ...] = ()  # a leaf that is not proven is proven for the inputs that also meet these
+    core_rows: int = 0  # the real rows that do
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +60,11 @@ class Proof:
         """For regression: no input has a larger error."""
         return max((leaf.error_at_most for leaf in self.leaves if leaf.error_at_most is not None), default=None)
 
+    @property
+    def core_share(self) -> float:
+        """Of the real rows: those in the proven part of a leaf that is not proven whole."""
+        return sum(leaf.core_rows for leaf in self.leaves) / max(1, sum(leaf.rows or 0 for leaf in self.leaves))
+
     def summary(self) -> list[str]:
         total = len(self.leaves)
         tally = ", ".join(f"{count:,} {kind}" for kind, count in self.counts.items() if count)
@@ -68,20 +77,22 @@ class Proof:
         if self.error_at_most:
             lines.append(f"The largest error is {_span(self.error_at_least, self.error_at_most)}.")
         if self.proven_share is not None and (self.counts["proven"] or "bounded" not in self.counts):
-            # Rounded down: 100% must mean every row.
-            lines.append(f"{math.floor(self.proven_share * 1000) / 1000:.1%} of the real rows fall in proven leaves.")
+            lines.append(f"{_percent(self.proven_share)} of the real rows fall in proven leaves.")
+        if self.core_share:
+            lines.append(f"A further {_percent(self.core_share)} fall in a proven part of another leaf.")
         if count := sum(leaf.needs_missing for leaf in self.leaves):
             lines.append(f"{count:,} of the other leaves would be proven if no value could be missing.")
         if self.within:
-            lines.append(f"Only inputs where {'; '.join(self.within)} are covered.")
+            lines.append(f"Only inputs where {first_few(self.within, '; ', PRINTED_COLUMNS)} are covered.")
         if self.timed_out:
             lines.append("The time limit ended the search.")
         return lines
 
     def to_dict(self) -> dict[str, Any]:
         """Values that JSON can hold. An error with no known bound is None."""
-        totals = {name: getattr(self, name) for name in ("is_proven", "counts", "error_at_least", "error_at_most")}
-        return plain_data(totals | asdict(self))
+        totals = ("is_proven", "counts", "core_share", "error_at_least", "error_at_most")
+        leaves = [vars(leaf) | {"core": _core_texts(leaf)} for leaf in self.leaves]
+        return plain_data({name: getattr(self, name) for name in totals} | vars(self) | {"leaves": leaves})
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
@@ -124,12 +135,27 @@ def _describe(leaf: LeafProof) -> list[str]:
     head = f"Leaf {leaf.leaf} ({show(leaf.prediction)}{rows}): {leaf.status}"
     if leaf.error_at_most:
         head += f", largest error {_span(leaf.error_at_least, leaf.error_at_most)}"
-    if leaf.status != "refuted" or leaf.counterexample is None:
-        return [head]
-    cells = [f"{readable(name)} = {show_cell(value)}" for name, value in leaf.counterexample.items()]
-    more = f", and {len(cells) - PRINTED_COLUMNS} more in the JSON form" * (len(cells) > PRINTED_COLUMNS)
-    source = "the real row" if leaf.is_real_row else "the row"
-    return [
-        f"{head}. The model says {show(leaf.model_answer)} for {source}",
-        f"  {', '.join(cells[:PRINTED_COLUMNS])}{more}",
-    ]
+    lines = [head]
+    if leaf.status == "refuted" and leaf.counterexample is not None:
+        cells = [f"{readable(name)} = {show_cell(value)}" for name, value in leaf.counterexample.items()]
+        source = "the real row" if leaf.is_real_row else "the row"
+        lines.append(
+            f"  The model says {show(leaf.model_answer)} for {source} {first_few(cells, ', ', PRINTED_COLUMNS)}"
+        )
+    if leaf.core:
+        tests = first_few(_core_texts(leaf), "; ", PRINTED_CONDITIONS)
+        lines.append(f"  Proven for {leaf.core_rows:,} of its rows, and all other inputs where also {tests}")
+    return lines
+
+
+def _core_texts(leaf: LeafProof) -> list[str]:
+    return [replace(test, column=replace(test.column, has_missing=True)).text() for test in leaf.core]
+
+
+def first_few(texts: Sequence[str], comma: str, most: int) -> str:
+    return comma.join(texts[:most]) + f"{comma}and {len(texts) - most:,} more" * (len(texts) > most)
+
+
+def _percent(share: float) -> str:
+    """Rounded down: 100% must mean every row."""
+    return f"{math.floor(share * 1000) / 1000:.1%}"

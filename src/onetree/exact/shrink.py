@@ -15,7 +15,7 @@ PIECE_WORK = 24_000_000
 LOOK_AHEAD = 30  # trying every split costs about this many greedy trees
 POLISH = 1_000_000  # for looking further ahead in a small model
 MOST_NODES = 2**23  # about 0.8 GB with the other tables
-MOST_NODES_TO_PROVE = 2**25
+MOST_NODES_TO_PROVE = 2**24  # twice that
 SMALLEST_PIECE = 16  # leaves
 MOST_PIECES = 2000
 

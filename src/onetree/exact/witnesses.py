@@ -17,15 +17,16 @@ UNSEEN_TEXT = "(unseen)"
 class Witnesses:
     """Picks from a box the row that is nearest to the row `near`, and avoids missing and unseen values."""
 
-    def __init__(self, grid: Grid, near: np.ndarray) -> None:
+    def __init__(self, grid: Grid, near: np.ndarray, examples: np.ndarray | None = None) -> None:
         self.grid, self.near = grid, near
+        self._is_whole = np.zeros(len(near), bool) if examples is None else ~(examples > np.floor(examples)).any(axis=0)
         self.home = np.zeros(len(grid.parts), np.int32)  # the run of each dimension from which cost rises
         self.value, self.cost = np.zeros(grid.n_cells), np.zeros(grid.n_cells)  # per cell
         for d, (j, part, first) in enumerate(zip(grid.columns, grid.parts, grid.firsts, strict=True)):
             start = near[j]
             if isinstance(part, Numbers):
                 start = _middle(part) if math.isnan(start) else start
-                self.home[d] = first + part.cell_of(start)
+                self.home[d] = first + part.cells_of(start)
             self.value[first : first + part.count] = values = part.values(start)
             is_unseen = (values == UNSEEN) & (not isinstance(part, Numbers))
             self.cost[first : first + part.count] = (values != near[j]) + 2 * np.isnan(values) + 4 * is_unseen
@@ -47,7 +48,9 @@ class Witnesses:
         for j, part, (first, _, slot, *_) in zip(grid.columns, grid.parts, grid.dimensions.tolist(), strict=True):
             is_number = grid.domain.schema[j].kind == "number" and math.isfinite(row[j])
             if isinstance(part, Numbers) and is_number and not (keep_near and row[j] == self.near[j]):
-                row[j] = shorten(row[j], part.lowest[box[slot] - first], part.highest[box[slot + 1] - first])
+                low, high = part.lowest[box[slot] - first], part.highest[box[slot + 1] - first]
+                whole = [n for n in (np.floor(row[j]), np.ceil(row[j])) if low <= n <= high and self._is_whole[j]]
+                row[j] = whole[0] + 0.0 if whole and abs(row[j]) < STAND_IN else shorten(row[j], low, high)
         return row
 
 
