@@ -73,7 +73,8 @@ def test_thresholds_are_short_and_clear_of_observed_values():
     forest = RandomForestClassifier(random_state=0).fit(rows, y)
     for given in rows, rows.astype(np.float32):
         tree = onetree.distill(forest, given, synthetic=5000, holdout=0)
-        assert all(round(t, 2) == t != round(t, 1) for t in tree.splits.threshold[tree.splits.feature >= 0].tolist())
+        tests = [(j, t) for j, t in zip(tree.splits.feature, tree.splits.threshold.tolist(), strict=True) if j >= 0]
+        assert all(round(t, 2) == t and t not in rows[:, j] for j, t in tests)
         assert (tree.apply(rows) == tree.apply(rows.astype(np.float32))).all()
 
 

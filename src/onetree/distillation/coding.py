@@ -3,8 +3,9 @@
 import numpy as np
 
 from onetree.data.schema import Schema
+from onetree.distillation.thresholds import between_levels
 from onetree.errors import LimitError
-from onetree.learn.levels import MOST_LEVELS, Levels, code_columns, grain
+from onetree.learn.levels import MOST_LEVELS, Levels, code_columns
 from onetree.learn.problem import Draft, describe_columns
 from onetree.learn.records import MOST_CATEGORIES
 from onetree.teachers import Ensemble
@@ -63,7 +64,7 @@ class Coding:
             if not self.is_category[j]:
                 at = np.flatnonzero(feature == j)
                 cuts, places = np.unique(cut[at], return_inverse=True)
-                draft.nodes["threshold"][at] = thresholds(self.levels[j], cuts, self._thresholds[j])[places]
+                draft.nodes["threshold"][at] = between_levels(self.levels[j], cuts, self._thresholds[j])[places]
 
     def splits(self, draft: Draft) -> Splits:
         """The tests of a draft whose thresholds are placed."""
@@ -85,49 +86,3 @@ class Coding:
             sets[at] = members
         threshold = np.where(is_set | (feature == LEAF), 0, nodes["threshold"])
         return Splits(feature, threshold, missing_left, left, right, *pack_sets(len(nodes), sets))
-
-
-def thresholds(levels: Levels, cuts: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """For each cut, a short number strictly between the values that it parts, near the teacher's `own` thresholds."""
-    result = np.full(len(cuts), np.inf)
-    inside = cuts < len(levels) - 1
-    below, above = levels.high[cuts[inside]], levels.low[cuts[inside] + 1]
-    with np.errstate(all="ignore"):
-        # Next to an infinity, any number past the finite neighbour will do.
-        finite = np.where(np.isfinite(below), below, np.where(np.isfinite(above), above, 0))
-        low = np.where(np.isfinite(below), below, finite - np.maximum(1, np.abs(finite)))
-        high = np.where(np.isfinite(above), above, finite + np.maximum(1, np.abs(finite)))
-        aim, reach = low / 2 + high / 2, (high / 2 - low / 2) / 5
-        first, last = np.searchsorted(own, below), np.searchsorted(own, above)
-        aim[first < last] = own[(first + last)[first < last] // 2]
-        if (unit := grain(levels.low[1:])) is not None:
-            # New values will come in the same steps, so halfway between two steps is safest.
-            near = np.abs(aim / unit - np.round(aim / unit)) < 1e-9
-            steps = np.where(near, np.round(aim / unit), np.floor(aim / unit))
-            aim = ((steps + 0.5) * unit).clip(low + unit / 2, high - unit / 2)
-            reach = np.where((high - low > 50 * unit) & (unit % 60 > 0), reach / 5, unit * 1e-6)  # 60: dates
-        # Keep clear of the float32 readings of both neighbours, where there is room.
-        floor, ceiling = np.maximum(low, low.astype(np.float32)), np.minimum(high, high.astype(np.float32))
-        roomy = floor < ceiling
-        floor, ceiling = np.where(roomy, floor, low), np.where(roomy, ceiling, high)
-        aim = np.where(
-            (floor < aim) & (aim < ceiling),
-            aim,
-            aim.clip(floor + (ceiling - floor) / 20, ceiling - (ceiling - floor) / 20),
-        )
-        chosen = np.where(
-            (below <= aim) & (aim < above), aim, np.where(below > -np.inf, below, np.nextafter(above, below))
-        )
-        done = np.zeros(len(aim), bool)
-        size = np.floor(np.log10(np.maximum(np.maximum(np.abs(low), np.abs(high)), 1e-300)))
-        for digits in range(-1, 16):
-            power = digits - size
-            short = np.where(
-                power >= 0, np.round(aim * 10.0**power) / 10.0**power, np.round(aim / 10.0**-power) * 10.0**-power
-            )
-            fits = ~done & (floor < short) & (short < ceiling) & (np.abs(short - aim) <= reach)
-            chosen[fits], done = short[fits] + 0.0, done | fits
-            if done.all():
-                break
-    result[inside] = chosen
-    return result

@@ -14,6 +14,7 @@ from onetree.distillation.options import Options
 from onetree.distillation.rows import Rows
 from onetree.distillation.sampling import Sampler
 from onetree.distillation.targets import Targets
+from onetree.distillation.thresholds import shorten
 from onetree.learn import search
 from onetree.learn.growing import grow_fully
 from onetree.learn.problem import Draft, Problem
@@ -24,6 +25,8 @@ from onetree.tree.nodes import Nodes, inherit
 from onetree.tree.routing import Router
 from onetree.tree.splits import Splits
 from onetree.tree.storage import MAX_DEPTH
+
+READ_LEAVES = 256  # people read trees up to this size, so their thresholds are kept short
 
 
 class Student:
@@ -107,7 +110,12 @@ class Student:
         else:
             rng = np.random.default_rng([options.random_state, 4])
             draft = search.best_tree(problem, limit, rng, options.n_jobs, self.clock.past)
+            if leaves is not None:
+                draft = problem.trim(draft, _least_worth(problem, draft, limit))
         self.coding.place_thresholds(draft)
+        if self.made_rows and leaves is not None and draft.leaves <= READ_LEAVES and not problem.min_real:
+            numbers = [j for j, column in enumerate(self.schema) if column.kind == "number"]
+            shorten(problem, draft, {j: self.coding.levels[j] for j in numbers})
         splits = self.coding.splits(draft)
         ends = Router(self.schema, splits).route_matrix(self.rows.matrix, options.n_jobs)
         tree = self._assemble(draft, splits, ends)
@@ -190,3 +198,9 @@ class Student:
             agreed = (counts.max(axis=1) == rows) & (rows > 0)
             label[agreed] = counts[agreed].argmax(axis=1)
         return Tree(self.schema, splits, Nodes(label, value, rows, counts, loss=loss), self.classes, self.threshold)
+
+
+def _least_worth(problem: Problem, draft: Draft, leaves: int) -> float:
+    """A leaf of a small tree is not worth a reader's time if it mends next to nothing, or a tenth of one real row."""
+    of_a_row = 0.0 if problem.smooth else 0.1 * draft.nodes["weight"][0] / draft.nodes["real"][0]
+    return min(max(0.0005 * draft.loss, of_a_row), 0.02 * draft.nodes["loss"][0]) * min(1, 32 / leaves) ** 2

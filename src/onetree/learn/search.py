@@ -94,8 +94,7 @@ def best_tree(
         progress.tell("Searching", (stage + 1) / len(S["pop"]))
     if not out_of_time():
         best = min(polish(problem, best, leaves, 0)[0], best, key=lambda tree: tree.loss)
-    # A leaf that mends next to nothing is not worth a reader's time.
-    return problem.trim(best, S["small"] * best.loss * min(1, 16 / leaves))
+    return best
 
 
 def _thin(problem: Problem, stride: int, rng: np.random.Generator) -> Problem:

@@ -77,7 +77,8 @@ class Condition:
     def _category_text(self, name: str) -> str | None:
         inside = self.categories
         outside = [value for code, value in enumerate(self.column.categories) if code not in (self.codes or ())]
-        if not self.unseen:
+        is_flag = len(inside) == len(outside) == 1 and isinstance(inside[0], bool)  # no third value can come
+        if not self.unseen or is_flag:
             return f"{name} is {readable(inside[0])}" if len(inside) == 1 else f"{name} in {_braces(inside)}"
         if not outside:
             return None
