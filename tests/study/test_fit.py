@@ -176,6 +176,14 @@ def test_a_messy_file_gives_the_study_of_the_clean_one(tmp_path):
         fit(tmp_path / "t.csv")
 
 
+def test_a_column_that_is_empty_in_a_fold_costs_no_family():
+    table = TABLE.assign(rare=np.nan)
+    table.loc[fit().split.training[0], "rare"] = 1.5
+    study = fit(table, families="gradient_boosting", grid={"trees": [3]})
+    assert "rare" in study.features
+    assert study.grid.rows.tolist() == [280]
+
+
 def test_other_frames_and_rare_classes():
     polars = pytest.importorskip("polars")
     table = TABLE.copy()

@@ -93,14 +93,14 @@ class Balancer:
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The rows to fit on, and their weights."""
+        rows = rows if self.weights is None else rows[self.weights[rows] > 0]
         weights = None if self.weights is None else self.weights[rows]
         if self.method is None:
             return rows, weights
         _, value, counts = np.unique(self.values[rows], return_inverse=True, return_counts=True)
         if self.method == "weights":
             weights = np.ones(len(rows)) if weights is None else weights
-            totals = np.maximum(np.bincount(value, weights), np.finfo(float).tiny)
-            return rows, weights / totals[value] * len(rows) / len(counts)
+            return rows, weights / np.bincount(value, weights)[value] * len(rows) / len(counts)
         order = np.random.default_rng(self.seed).permutation(len(rows))
         kept = np.sort(np.concatenate([order[value[order] == code][: counts.min()] for code in range(len(counts))]))
         return rows[kept], None if weights is None else weights[kept]

@@ -65,7 +65,9 @@ def _fit(
     options: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
     if isinstance(family, LightGBM):
         options["categorical_feature"] = list(range(natives))
-    return model.fit(X[rows], y, **options), rows
+    X = X[rows]
+    X[:, np.isnan(X).all(axis=0)] = 0  # a sparse column may be empty in a fold, which histogram boosting refuses
+    return model.fit(X, y, **options), rows
 
 
 def score_fold(
