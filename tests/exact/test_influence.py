@@ -23,6 +23,7 @@ FORESTS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:When fitting Bagging")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("forest", FORESTS)
 def test_weights_reproduce_the_prediction(forest, weighted):

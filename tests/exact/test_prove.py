@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from onetree import OneTreeError, distill, exact_tree, prove
 from tests.exact.cases import KINDS, TASKS, case, every_cell, predict
+from tests.samples import random_tree
 
 
 def small_tree(model, X, leaves=10, **options):
@@ -106,6 +107,18 @@ def test_the_trees_threshold_is_followed():
     tree = exact_tree(model, threshold=0.2)
     assert prove(tree, model).is_proven
     assert prove(dataclasses.replace(tree, threshold=None), model).counts["refuted"] > 0
+
+
+@pytest.mark.parametrize("kind", ["pipeline", "xgboost"])
+def test_a_tree_that_knows_fewer_categories_than_the_model(kind):
+    model, X, *_ = case(kind, "binary")
+    tree = random_tree(X[X.job != "nurse"].astype({"job": str}), 30, (0, 1))
+    cells = every_cell(model, X, tree)
+    refuted = set(tree.apply(cells[tree.predict(cells) != predict(model, cells)]))
+    proof = prove(tree, model)
+    assert {leaf.leaf for leaf in proof.leaves if leaf.status == "refuted"} == refuted
+    for i in refuted:
+        check_counterexample(proof.leaves[i], tree, model)
 
 
 def test_out_of_time_is_undecided_and_still_json():

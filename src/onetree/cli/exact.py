@@ -30,7 +30,7 @@ def register(app: typer.Typer) -> None:
 def exact(
     model_file: common.ModelFile,
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help="Example rows, if the model does not record its columns.")
+        str | None, typer.Argument(metavar="DATA", help="Example rows, if the model does not record its columns.")
     ] = None,
     target: common.Target = None,
     within: Within = None,
@@ -66,15 +66,14 @@ def exact(
         tree = exact_tree(subject, within=region, missing=missing, tolerance=tolerance, optimal=optimal, **limits)
         with common.filling(folder) as staging:
             common.save_results(staging, tree, make_report(tree))
-    print(tree)
-    common.note(f"Wrote {folder / 'tree.json'} and {folder / 'report.html'}")
+    common.print_results(tree, folder)
 
 
 def prove(
     tree_file: common.TreeFile,
     model_file: common.ModelFile,
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help="Real rows, for the share of them in proven leaves.")
+        str | None, typer.Argument(metavar="DATA", help="Real rows, for the share of them in proven leaves.")
     ] = None,
     within: Within = None,
     within_data: WithinData = False,
@@ -93,7 +92,7 @@ def prove(
     force: common.Force = False,
 ) -> None:
     """Prove each leaf of a tree equal to the model, or refute it."""
-    common.check_file(report, force, [tree_file, tree_file / "tree.json", model_file, *filter(None, [data])])
+    common.check_file(report, force, [common.tree_path(tree_file), model_file, *filter(None, [data])])
     with common.progress():
         from onetree import exact
         from onetree.report import make_report
@@ -149,7 +148,8 @@ def explain(
         one = X.iloc[[row]]
         path = tree.explain(one)
         model = None if model_file is None else common.open_model(model_file, trust_pickle)
-        source, subject, notes, behind = "tree", tree, [], None
+        subject: Any = tree
+        source, notes, behind = "tree", [], None
         if model is not None:
             try:
                 source, subject = "model", make_subject(model, X, tree=tree)

@@ -13,10 +13,15 @@ A node asks about one cell, and leads to `yes`, which tests only later dimension
 Kernels return PAUSED or FULL between steps, and go on from their stacks when called again.
 """
 
+from typing import Any
+
 import numpy as np
 
 from onetree.exact.dimensions import BITS
 from onetree.jit import kernel, step
+
+Record = Any  # one entry of a table, whose fields Numba gives as attributes
+wide: Any = np.int64  # steps take int64 only, so that each compiles once
 
 NOTHING = 0
 FAR = 2**31 - 1  # the dimension of an answer
@@ -46,14 +51,14 @@ def _slot(cell: int, yes: int, no: int, size: int) -> int:
 @kernel
 def index_nodes(nodes: np.ndarray, first: int, count: int, slots: np.ndarray) -> None:
     for n in range(first, count):
-        slot = _slot(np.int64(nodes[n].cell), np.int64(nodes[n].yes), np.int64(nodes[n].no), len(slots))
+        slot = _slot(wide(nodes[n].cell), wide(nodes[n].yes), wide(nodes[n].no), len(slots))
         while slots[slot]:
             slot = slot + 1 & len(slots) - 1
         slots[slot] = n
 
 
 @step
-def _node(nodes: np.ndarray, slots: np.ndarray, tally: np.void, about: np.void, cell: int, yes: int, no: int) -> int:
+def _node(nodes: np.ndarray, slots: np.ndarray, tally: Record, about: Record, cell: int, yes: int, no: int) -> int:
     """The one node for this function. `about` is the cell's record."""
     yes = nodes[yes].whole
     if about.kind != CATEGORY:
@@ -78,7 +83,7 @@ def _node(nodes: np.ndarray, slots: np.ndarray, tally: np.void, about: np.void, 
 
 
 @step
-def _goes_left(test: np.void, words: np.ndarray, first: int, cell: int) -> bool:
+def _goes_left(test: Record, words: np.ndarray, first: int, cell: int) -> bool:
     if test.n_words:
         return words[test.cut + (cell - first) // BITS] >> (cell - first) % BITS & 1 == 1
     return test.missing_left == 1 if cell == first else cell <= test.cut
@@ -117,20 +122,20 @@ def read_tree(
         tally.work += 1
         number = tree[at].test
         test, frame = tests[number], frames[max(0, tally.frames - 1)]
-        a, b, result, top = np.int64(made[tree[at].left]), np.int64(made[tree[at].right]), -1, 0
+        a, b, result, top = wide(made[tree[at].left]), wide(made[tree[at].right]), -1, 0
         if tally.frames:
             d = frame.aim
             first, end, top = dimensions[d].first, dimensions[d].first + dimensions[d].count, frame.last
-            cell = np.int64(next_cell[frame.cell])
+            cell = wide(next_cell[frame.cell])
             if cell >= end:
                 if tally.nodes + top > len(nodes):
                     return FULL
-                result = NOTHING if dimensions[d].is_set else np.int64(pieces[top - 1, 1])
+                result = NOTHING if dimensions[d].is_set else wide(pieces[top - 1, 1])
                 for p in range(top - 2 + dimensions[d].is_set, frame.place - 1, -1):
-                    cell = np.int64(pieces[p, 0])
-                    result = _node(nodes, slots, tally, cells[cell], cell, np.int64(pieces[p, 1]), result)
-                result = np.int64(nodes[result].whole)
-                memo = known[_slot(np.int64(number), np.int64(frame.a), np.int64(frame.b), len(known))]
+                    cell = wide(pieces[p, 0])
+                    result = _node(nodes, slots, tally, cells[cell], cell, wide(pieces[p, 1]), result)
+                result = wide(nodes[result].whole)
+                memo = known[_slot(wide(number), wide(frame.a), wide(frame.b), len(known))]
                 memo.test, memo.a, memo.b, memo.node = number, frame.a, frame.b, result
                 tally.frames -= 1
             else:
@@ -138,25 +143,25 @@ def read_tree(
                     frame.rest_a = nodes[frame.rest_a].no
                 while nodes[frame.rest_b].dimension == d and nodes[frame.rest_b].cell < cell:
                     frame.rest_b = nodes[frame.rest_b].no
-                a, b = np.int64(frame.rest_a), np.int64(frame.rest_b)
+                a, b = wide(frame.rest_a), wide(frame.rest_b)
                 last = end - 1 if cells[cell].kind == RUN else cell  # neither diagram changes before this cell
                 if nodes[a].dimension == d:
-                    a, last = np.int64(nodes[a].yes), min(last, nodes[a].cell)
+                    a, last = wide(nodes[a].yes), min(last, nodes[a].cell)
                 if nodes[b].dimension == d:
-                    b, last = np.int64(nodes[b].yes), min(last, nodes[b].cell)
+                    b, last = wide(nodes[b].yes), min(last, nodes[b].cell)
                 if d == test.dimension:
-                    result = a if _goes_left(test, words, np.int64(first), cell) else b
+                    result = a if _goes_left(test, words, wide(first), cell) else b
                     if cells[cell].kind == RUN and cell <= test.cut:
                         last = min(last, test.cut)
                 pieces[top, 0], frame.cell = last, last + 1
                 top += 1
                 frame.last = top
         if result < 0:
-            memo = known[_slot(np.int64(number), a, b, len(known))]
+            memo = known[_slot(wide(number), a, b, len(known))]
             if a == b:
                 result = a
             elif memo.test == number and memo.a == a and memo.b == b:
-                result = np.int64(memo.node)
+                result = wide(memo.node)
             else:
                 frame = frames[tally.frames]
                 tally.frames += 1
@@ -173,7 +178,7 @@ def read_tree(
 
 
 @step
-def _add(splits: np.ndarray, tally: np.void, test: int, left: int, right: int) -> None:
+def _add(splits: Any, tally: Record, test: int, left: int, right: int) -> None:
     split = splits[tally.splits]
     split.test, split.left, split.right = test, left, right
     tally.splits += 1
@@ -183,32 +188,32 @@ def _add(splits: np.ndarray, tally: np.void, test: int, left: int, right: int) -
 def _list_splits(
     nodes: np.ndarray,
     slots: np.ndarray,
-    tally: np.void,
+    tally: Record,
     splits: np.ndarray,
-    about: np.void,
-    dimension: np.void,
+    about: Record,
+    dimension: Record,
     tests: np.ndarray,
     words: np.ndarray,
     at: int,
 ) -> None:
     """List each test that matters to a node, with the two nodes that it leaves, by merging its children's lists."""
     node = nodes[at]
-    cell, yes, no = np.int64(node.cell), np.int64(node.yes), np.int64(node.no)
-    own, end = np.int64(nodes[no].start), nodes[no].start + nodes[no].count
+    cell, yes, no = wide(node.cell), wide(node.yes), wide(node.no)
+    own, end = wide(nodes[no].start), nodes[no].start + nodes[no].count
     later = own
     while later < end and tests[splits[later].test].dimension == about.dimension:
         later += 1
-    start, first_test, row = tally.splits, np.int64(dimension.first_test), dimension.count
+    start, first_test, row = tally.splits, wide(dimension.first_test), dimension.count
 
     if about.kind == CATEGORY and no != NOTHING:
         for test in range(first_test, first_test + dimension.n_tests):
-            left, right = no, np.int64(NOTHING)
+            left, right = no, wide(NOTHING)
             if own < later and splits[own].test == test:
-                left, right = np.int64(splits[own].left), np.int64(splits[own].right)
+                left, right = wide(splits[own].left), wide(splits[own].right)
                 own += 1
-            elif not _goes_left(tests[test], words, np.int64(dimension.first), np.int64(nodes[no].cell)):
+            elif not _goes_left(tests[test], words, wide(dimension.first), wide(nodes[no].cell)):
                 left, right = right, left
-            if not _goes_left(tests[test], words, np.int64(dimension.first), cell):
+            if not _goes_left(tests[test], words, wide(dimension.first), cell):
                 if left != NOTHING:
                     _add(splits, tally, test, left, _node(nodes, slots, tally, about, cell, yes, right))
             elif right != NOTHING:
@@ -217,17 +222,17 @@ def _list_splits(
         shift = 0
         if about.kind == MISSING:
             for s in range(own, later):
-                right = _node(nodes, slots, tally, about, cell, yes, np.int64(splits[s].right))
-                _add(splits, tally, splits[s].test + row, np.int64(splits[s].left), right)
+                right = _node(nodes, slots, tally, about, cell, yes, wide(splits[s].right))
+                _add(splits, tally, splits[s].test + row, wide(splits[s].left), right)
             _add(splits, tally, first_test + 2 * row - 1, no, yes)
             shift = 2 * row
-        _add(splits, tally, np.int64(about.test), yes, no)
+        _add(splits, tally, wide(about.test), yes, no)
         for s in range(own, later):
-            left = _node(nodes, slots, tally, about, cell, yes, np.int64(splits[s].left))
-            _add(splits, tally, splits[s].test + shift, left, np.int64(splits[s].right))
+            left = _node(nodes, slots, tally, about, cell, yes, wide(splits[s].left))
+            _add(splits, tally, splits[s].test + shift, left, wide(splits[s].right))
 
     # To a child that lacks a test, its left side looks as the next test's does, and its right side as the last one's.
-    y, n, y_first, y_end = np.int64(nodes[yes].start), later, nodes[yes].start, nodes[yes].start + nodes[yes].count
+    y, n, y_first, y_end = wide(nodes[yes].start), later, nodes[yes].start, nodes[yes].start + nodes[yes].count
     while y < y_end or n < end:
         test = min(splits[y].test if y < y_end else FAR, splits[n].test if n < end else FAR)
         series = tests[test].series
@@ -237,14 +242,14 @@ def _list_splits(
         n += n < end and splits[n].test == test
         yes_right = splits[y - 1].right if y > y_first and tests[splits[y - 1].test].series == series else yes
         no_right = splits[n - 1].right if n > later and tests[splits[n - 1].test].series == series else no
-        left = _node(nodes, slots, tally, about, cell, yes_left, no_left)
-        _add(splits, tally, test, left, _node(nodes, slots, tally, about, cell, yes_right, no_right))
+        left = _node(nodes, slots, tally, about, cell, wide(yes_left), wide(no_left))
+        _add(splits, tally, wide(test), left, _node(nodes, slots, tally, about, cell, wide(yes_right), wide(no_right)))
     node.start, node.count = start, tally.splits - start
     tally.work += node.count
 
 
 @step
-def _review(nodes: np.ndarray, splits: np.ndarray, tests: np.ndarray, node: np.void, aim: int) -> int:
+def _review(nodes: np.ndarray, splits: np.ndarray, tests: np.ndarray, node: Record, aim: int) -> int:
     """Update a node's bounds from its splits. Gives the most promising split that could come under `aim`, or -1."""
     start, end = node.start, node.start + node.count
     # Part of a box never needs more leaves than all of it, so lower bounds carry along a series.
@@ -320,11 +325,11 @@ def search(
                 room = 2 * (nodes[node.yes].count + nodes[node.no].count + dimension.n_tests)
                 if tally.nodes + room > len(nodes) or tally.splits + room > len(splits):
                     return FULL
-                at = np.int64(frame.node)
+                at = wide(frame.node)
                 _list_splits(nodes, slots, tally, splits, cells[node.cell], dimension, tests, words, at)
                 continue
         elif frame.aim and proving:
-            limit = np.int64(min(frame.aim, node.upper))
+            limit = wide(min(frame.aim, node.upper))
             s = _review(nodes, splits, tests, node, limit)
             tally.work += node.count // 4
             if node.upper < limit or node.lower >= limit:
@@ -339,7 +344,7 @@ def search(
             # `place` counts through both sides of every split, then through those of the chosen one.
             tried = 2 * node.count
             if (frame.place == 0) | (frame.place == tried) | (frame.place == tried + 2):
-                s = _review(nodes, splits, tests, node, np.int64(2 * MANY))
+                s = _review(nodes, splits, tests, node, wide(2 * MANY))
                 tally.work += node.count // 4
                 frame.chosen = s
                 is_plain = min(nodes[nodes[splits[s].left].whole].upper, nodes[nodes[splits[s].right].whole].upper) == 1

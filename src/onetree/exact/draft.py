@@ -16,13 +16,10 @@ class Draft:
     def of(test: np.ndarray, left: np.ndarray, answer: np.ndarray, right: np.ndarray | None = None) -> "Draft":
         """Right children follow their siblings unless given."""
         n, inner = len(test), test != LEAF
-        children = (
-            np.where(inner, side, LEAF).astype(np.int32) for side in (left, left + 1 if right is None else right)
-        )
-        blank = np.broadcast_to(0.0, n), np.broadcast_to(False, n)
-        return Draft(
-            Splits(test.astype(np.int32), *blank, *children, np.broadcast_to(-1, n), np.zeros(0, bool)), answer
-        )
+        right = left + 1 if right is None else right
+        left, right = (np.where(inner, side, LEAF).astype(np.int32) for side in (left, right))
+        zeros, falses, none = (np.broadcast_to(blank, n) for blank in (0.0, False, -1))
+        return Draft(Splits(test.astype(np.int32), zeros, falses, left, right, none, np.zeros(0, bool)), answer)
 
     @property
     def n_leaves(self) -> int:

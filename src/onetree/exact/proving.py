@@ -13,7 +13,7 @@ from onetree.exact.convert import check_tolerance
 from onetree.exact.grid import Grid
 from onetree.exact.leaf_checks import Leaf, LeafChecks
 from onetree.exact.proof import LeafProof, Proof, Status
-from onetree.exact.subject import make_subject
+from onetree.exact.subject import make_subject, recoded
 from onetree.exact.witnesses import Witnesses, as_record, typical_row
 from onetree.tree import Tree
 
@@ -42,7 +42,7 @@ def prove(
     if not isinstance(tree, Tree):
         raise OneTreeError(f"prove takes a onetree Tree and then the model, not {type(tree).__name__} first.")
     subject = make_subject(model, X, tree=tree)
-    clock = Clock(time_limit)
+    tree, clock = recoded(tree, subject.ensemble.schema), Clock(time_limit)
     if tolerance is not None:
         check_tolerance(tolerance, subject)
     domain = subject.domain.narrowed(within, missing)

@@ -1,18 +1,20 @@
 """The model under study: its trees, which are reasoned about, and its own answers, which have the last word."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from onetree import threads
 from onetree.data import frames
+from onetree.data.schema import UNSEEN, Schema
 from onetree.errors import ModelError, OneTreeError
 from onetree.exact.domain import Domain, accepted
 from onetree.teachers import Answers, Ensemble, Teacher, make_teacher
 from onetree.teachers.evaluator import Evaluator
 from onetree.tree import Tree
+from onetree.tree.splits import pack_sets
 
 ASK_AT = 2**22  # values in the rows that are put to the model at once
 
@@ -81,10 +83,30 @@ def make_subject(model: Any, X: Any = None, *, threshold: float | None = None, t
         raise OneTreeError(f"This {type(model).__name__} has its cut-off built in, so {threshold:g} cannot be applied.")
     if tree is not None:
         own = subject.ensemble
-        columns = ([(c.name, c.kind, c.categories) for c in schema] for schema in (own.schema, tree.schema))
-        if own.classes != tree.classes or next(columns) != next(columns):
+        columns = [[(column.name, column.kind) for column in schema] for schema in (own.schema, tree.schema)]
+        if own.classes != tree.classes or columns[0] != columns[1]:
             raise ModelError("The model does not have the tree's columns and classes.")
     return subject
+
+
+def recoded(tree: Tree, schema: Schema) -> Tree:
+    """The same tree over the model's categories, which may be more than the tree knows."""
+    codes = {
+        j: np.array([UNSEEN, *map(tree.schema[j].encode, column.categories)], int) + 1
+        for j, column in enumerate(schema)
+        if column.categories != tree.schema[j].categories
+    }
+    if not codes:
+        return tree
+    splits, sets = tree.splits, {}
+    for j, known in codes.items():
+        if len(np.unique(known)) <= len(tree.schema[j].categories):
+            raise ModelError(f"The tree has categories of {schema[j].name!r} that the model does not know.")
+    for node in np.flatnonzero(splits.set_start >= 0).tolist():
+        j = int(splits.feature[node])
+        sets[node] = splits.set_of(node, len(tree.schema[j].categories))[codes.get(j, slice(None))]
+    set_start, packed = pack_sets(len(splits), sets)
+    return replace(tree, schema=schema, splits=replace(splits, set_start=set_start, sets=packed))
 
 
 def _widened(X: Any) -> Any:
