@@ -5,6 +5,7 @@ the user's rows into them in a way that sends every row to the leaf that the tre
 """
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,10 @@ class ExportedRegressor(_Exported, DecisionTreeRegressor):
     pass
 
 
-def convert(tree: Tree) -> ExportedClassifier | ExportedRegressor:
+def convert(tree: Tree, class_indexes: bool = False) -> ExportedClassifier | ExportedRegressor:
+    """`class_indexes` puts 0, 1, ... in place of the labels, which dtreeviz demands."""
+    if class_indexes and tree.classes is not None:
+        tree = replace(tree, classes=tuple(range(len(tree.classes))))
     splits = tree.splits
     features, nodes = _features(tree)
     nodes["left_child"], nodes["right_child"] = splits.left, splits.right

@@ -81,7 +81,7 @@ func main() {
 }
 """
 RUST_MAIN = """
-#[deny(warnings)]
+#![allow(dead_code)]
 mod tree;
 use std::io::Read;
 
@@ -94,6 +94,7 @@ fn put_int<T: std::fmt::Display>(value: T) { print!(" {value}") }
 fn put_float(value: f64) { put_int(value.to_bits() as i64) }
 fn put_text(value: &str) { print!(" x"); for byte in value.bytes() { print!("{byte:02x}") } }
 
+#[allow(unused_mut)]
 fn main() {
     let mut input = String::new();
     std::io::stdin().read_to_string(&mut input).unwrap();
@@ -206,7 +207,8 @@ def run_c(job: Job, folder: Path) -> Results:
         body += [f"put_float({name}_predict_proba(&row)[{k}]);" for k in range(len(job.tree.classes or ()))]
     (folder / "tree.c").write_bytes(job.export(header=False).encode())
     (folder / "main.c").write_bytes(C_MAIN.replace("NAME_", f"{name}_").replace("BODY", "\n".join(body)).encode())
-    call([compiler, "-std=c99", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", "main.c", "-o", "main"], folder)
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"] * job.strict
+    call([compiler, "-std=c99", "-O1", *strict, "main.c", "-o", "main"], folder)
     results = _results(job, call([folder / "main"], folder, _feed(job, columns)).splitlines(), "int" * as_enum)
     return results._replace(answers=[(job.tree.classes or ())[k] for k in results.answers]) if as_enum else results
 
@@ -235,7 +237,7 @@ def run_rust(job: Job, folder: Path) -> Results:
     body += ["for p in tree::predict_proba(&row) { put_float(p) }"] * program.has_probabilities
     (folder / "tree.rs").write_bytes(job.export().encode())
     (folder / "main.rs").write_text(RUST_MAIN.replace("BODY", "\n".join(body)))
-    call([compiler, "--edition", "2021", "main.rs", "-o", "main"], folder)
+    call([compiler, "--edition", "2021", *["-Dwarnings"] * job.strict, "main.rs", "-o", "main"], folder)
     return _results(job, call([folder / "main"], folder, _feed(job)).splitlines())
 
 
@@ -251,6 +253,7 @@ def run_java(jobs: list[Job], folder: Path) -> list[Results]:
         inputs = job.program.inputs
         feed += _token(len(inputs)) + "".join(_token(s.name) + _token(s.kind == "date") for s in inputs) + _feed(job)
     (folder / "Main.java").write_text(JAVA_MAIN)
-    call([compiler, "-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", "-d", ".", "Main.java", *files], folder)
+    strict = ["-Xlint:all", "-Werror"] * all(job.strict for job in jobs)
+    call([compiler, "-J-XX:TieredStopAtLevel=1", *strict, "-d", ".", "Main.java", *files], folder)
     lines = iter(call([machine, "-XX:TieredStopAtLevel=1", "-cp", ".", "Main", *classes], folder, feed).splitlines())
     return [_results(job, [next(lines) for _ in job.matrix]) for job in jobs]

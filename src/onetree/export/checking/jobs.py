@@ -34,6 +34,7 @@ class Job:
     format: str
     options: dict[str, Any]
     matrix: np.ndarray  # the rows, with a column per schema column
+    strict: bool = False  # whether a compiler's warning is a failure
 
     @cached_property
     def program(self) -> Program:

@@ -3,6 +3,7 @@
 import math
 import re
 import string
+import sys
 from collections.abc import Mapping
 from itertools import groupby
 
@@ -15,8 +16,7 @@ MOST_CHARACTERS, MOST_LEVELS, MOST_ARGUMENTS = 8192, 64, 255
 MOST_COLUMNS, MOST_ROWS = 16_384, 1_048_576
 TEXT_PIECE = 120  # a literal holds 255 UTF-16 units
 DAY_OF_1970 = 25_569
-# Spreadsheets hold less than a double's range, and no infinities.
-SMALLEST, LARGEST = 2.3e-308, 9.9e307
+SMALLEST, LARGEST = sys.float_info.min, sys.float_info.max  # a cell holds no subnormal number and no infinity
 
 
 def letters(column: int) -> str:
@@ -33,7 +33,7 @@ def holdable(threshold: float) -> float:
 
 def number(value: float) -> str:
     """Excel reads 15 digits of a literal, so a number that needs more is built from exact parts."""
-    if float(f"{value:.15g}") == value:
+    if float(f"{value:.15g}") == value and abs(value) < 1e307:
         return f"{value:.15G}"
     fraction, exponent = math.frexp(value)
     high, low = divmod(int(fraction * 2**53), 2**26)
@@ -75,7 +75,9 @@ def at_most(x: str, threshold: str) -> str:
 
 def is_key(source: Input, cell: str, key: str) -> str:
     """Whether a cell holds a category. Unlike =, EXACT minds case, and takes 3 and "3" as the same."""
-    return f'UPPER({cell}&"")=UPPER({key}&"")' if source.kind == "flag" else f"EXACT({cell},{key})"
+    if source.kind == "flag":  # compared as text, since a blank cell equals FALSE
+        return f'OR({cell}&""={key}&"",{cell}&""="{int(key == "TRUE")}",{cell}="{key}")'
+    return f"EXACT({cell},{key})"
 
 
 def _condition(source: Input, test: Test, cell: str) -> tuple[str, bool]:

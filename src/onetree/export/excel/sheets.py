@@ -54,7 +54,7 @@ def _cell(sheet: Any, value: Any) -> Any:
     if isinstance(value, Formula) or value == "":
         return WriteOnlyCell(sheet, str(value) or '=""')
     if isinstance(value, float):
-        cell = WriteOnlyCell(sheet, repr(value if math.isfinite(value) else math.copysign(1e308, value)))
+        cell = WriteOnlyCell(sheet, repr(value if math.isfinite(value) else math.copysign(1.79e308, value)))
         cell.data_type = "n"  # given a float, openpyxl would write only 16 digits
     elif isinstance(value, str) or (isinstance(value, int) and abs(value) >= 1e15):
         # The file format's own escape, for characters that XML cannot hold and for text that looks like the escape.

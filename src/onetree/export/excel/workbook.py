@@ -134,6 +134,8 @@ def _encoded(source: Input, cell: str, first_key: int) -> str:
     count = sum(map(len, source.keys))
     keys, codes = (_range("Categories", k, count, first_key) for k in (1, 2))
     found = f"SUMPRODUCT(({formulas.is_key(source, cell, keys)})*{codes})" if count else 0
+    if source.kind == "flag":  # LibreOffice reads a range of booleans as numbers
+        found = "+".join(f"{formulas.is_key(source, cell, formulas.literal(k))}*{n}" for k, n in flat.codes(source))
     return f"=IF({blank},{flat.MISSING_CODE},MAX({flat.UNSEEN_CODE},{found}))"
 
 
@@ -154,6 +156,11 @@ def _write_tests(book: Book, program: Program) -> None:
     )
     titles = ["test", "input", "kind (0: <=, 1: >, 2: missing, 3: set)", "threshold", "members by code", "yes", "no"]
     book.add("Tests", titles, zip(*columns, strict=True))
-    keys = [(source.name, key, code) for source in program.inputs for key, code in flat.codes(source)]
+    # Numbers are turned to text by the spreadsheet itself, so with its own decimal mark.
+    keys = [
+        (source.name, Formula(f'={formulas.literal(key)}&""') if source.kind == "code" else key, code)
+        for source in program.inputs
+        for key, code in flat.codes(source)
+    ]
     check_limit(len(keys) + 1, MOST_ROWS, "rows on a sheet")
     book.add("Categories", ["column", "category", "code"], keys)

@@ -21,6 +21,7 @@ SYNTAX = Syntax(
     open_if="if {} {{",
     give="return {}",
     indent="\t",
+    hang=1,
 )
 KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if import interface map
 package range return select struct switch type var"""

@@ -28,6 +28,7 @@ class Syntax:
     give: str = "return {};"
     comment: str = "//"
     indent: str = "    "
+    hang: int = 2  # levels of indentation for the further lines of a long test
     either: str = "||"
     booleans: tuple[str, str] = ("false", "true")
     heaviest: int = 4000  # the `Program.weight` past which tables take over
@@ -103,7 +104,7 @@ def nested(program: Program, syntax: Syntax, variables: list[str], keys: Callabl
         while test := program.tests.get(node):
             source = program.inputs[test.input]
             parts = fill(alternatives(test, source, variables[test.input]), max(40, WIDTH - len(margin) - 8))
-            line = margin + syntax.open_if.format(f"\n{margin}{syntax.indent * 2}".join(parts))
+            line = margin + syntax.open_if.format(f"\n{margin}{syntax.indent * syntax.hang}".join(parts))
             if source.kind == "date" and test.op != "in":
                 line += f"{gap}{syntax.comment} {source.column.show(test.threshold)}"
             lines.append(line)

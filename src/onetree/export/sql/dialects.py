@@ -103,7 +103,7 @@ def _concat_call(parts: list[str]) -> str:
     return f"CONCAT({', '.join(parts)})"
 
 
-_SQLITE_NUMBER = "CAST(NULLIF({x}, '') AS REAL)"  # `.import` leaves an empty cell as ''
+_SQLITE_NUMBER = "iif({x} = CAST({x} AS NUMERIC), CAST({x} AS REAL), NULL)"  # a plain CAST makes '' and 'NA' zero
 _SQLITE_SECONDS = (  # strftime rounds to milliseconds, so the fraction is read apart
     "((strftime('%s', substr({x}, 1, 19) || ltrim(substr({x}, 20), '.0123456789')) * 1000000"
     " + iif(substr({x}, 20, 1) = '.', round(substr({x}, 20) * 1e6), 0)) / 1e6)"

@@ -122,7 +122,9 @@ def _select(
     aliases = names.distinct((names.snake(source.name) for source in program.inputs), taken, str.casefold)
     variables, passed = list(map(host.name, aliases)), list(map(host.name, keys))
     read = [f"{reading} AS {variable}" for reading, variable in zip(readings, variables, strict=True)]
-    origin = _subquery([*(f"t.{key}" for key in passed), *read], origin, "inputs") if read else origin
+    if read:
+        margin = "  " * (len(outputs) > 1)
+        origin = _subquery([*(f"t.{key}" for key in passed), *read], origin, "inputs", margin)
     case = Case(program, host, variables, comments=True)
     if len(outputs) == 1 or not program.tests:
         columns = [f"{typed.format(case.text(results, '  '))} AS {name}" for name, (results, typed) in outputs.items()]
@@ -142,8 +144,8 @@ def _query(columns: list[str], origin: str, margin: str = "") -> str:
     return f"{margin}SELECT\n" + ",\n".join(f"{margin}  {column}" for column in columns) + f"\n{margin}FROM {origin}"
 
 
-def _subquery(columns: list[str], origin: str, alias: str) -> str:
-    return f"(\n{_query(columns, origin, '  ')}\n) AS {alias}"
+def _subquery(columns: list[str], origin: str, alias: str, margin: str = "") -> str:
+    return f"(\n{_query(columns, origin, margin + '  ')}\n{margin}) AS {alias}"
 
 
 def _within_limit(host: Dialect, text: str) -> str:

@@ -1,19 +1,22 @@
 """A very large tree as a recursive query over a table of its tests. Planning one huge CASE would take far longer."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 
 from onetree.export import flat
 from onetree.export.program import Input, Program
 from onetree.export.sql.cases import key_literal
 from onetree.export.sql.dialects import Dialect
 
+INFINITIES = {"SQLite": "9e999", "DuckDB": "inf", "PostgreSQL": "CAST('Infinity' AS DOUBLE PRECISION)"}
+WHOLE, REAL = re.compile(r"-?\d+"), re.compile(r"-?([\d.]+e[+-]?\d+|inf)")
 QUERY = """\
 -- A test's kind is 0 for x <= threshold, 1 for x > threshold, 2 for x is missing, and 3 for a set of categories.
 -- if_yes and if_no name the next test or, when negative, a leaf.
-WITH RECURSIVE onetree_tests (node, input, kind, threshold, members, if_yes, if_no) AS MATERIALIZED (VALUES
+WITH RECURSIVE onetree_tests (node, input, kind, threshold, members, if_yes, if_no) AS MATERIALIZED (
 {tests}
-), onetree_leaves (node, {outputs}) AS MATERIALIZED (VALUES
+), onetree_leaves (node, {outputs}) AS MATERIALIZED (
 {leaves}
 ), onetree_rows AS MATERIALIZED (
   SELECT
@@ -50,21 +53,20 @@ def query(
 ) -> str:
     """`outputs` maps each quoted name to its literal per leaf, and a template that gives the column its type."""
     tables = flat.flatten(program)
-    infinity = "9e999" if dialect.title == "SQLite" else f"CAST('Infinity' AS {dialect.double})"
+    infinity = INFINITIES[dialect.title]
     thresholds = ["-" * (t < 0) + infinity if math.isinf(t) else dialect.threshold(t) for t in tables.thresholds]
-    masks = (f"'{mask}'" for mask in flat.masks(program))
-    tests = zip(
-        range(len(thresholds)), tables.columns, tables.kinds, thresholds, masks, tables.yes, tables.no, strict=True
-    )
-    leaves = zip(range(-1, -1 - program.tree.n_leaves, -1), *(values for values, _ in outputs.values()), strict=True)
+    masks = [f"'{mask}'" for mask in flat.masks(program)]
+    tests = [range(len(masks)), tables.columns, tables.kinds, thresholds, masks, tables.yes, tables.no]
+    leaves = [range(-1, -1 - program.tree.n_leaves, -1), *(values for values, _ in outputs.values())]
+    write = _packed if dialect.title == "DuckDB" else _values
     inputs = (_encoded(dialect, source, reading) for source, reading in zip(program.inputs, readings, strict=True))
     columns = [f"{key} AS key{i}" for i, key in enumerate(keys)] + [f"{x} AS x{i}" for i, x in enumerate(inputs)]
     selected = [f"r.key{i} AS {key}" for i, key in enumerate(keys)]
     selected += [f"{typed.format(f'l.out{i}')} AS {name}" for i, (name, (_, typed)) in enumerate(outputs.items())]
     return QUERY.format(
-        tests=_values(tests),
+        tests=write(tests),
         outputs=", ".join(f"out{i}" for i in range(len(outputs))),
-        leaves=_values(leaves),
+        leaves=write(leaves),
         columns=",\n    ".join(columns),
         table=table,
         x="CASE t.input " + " ".join(f"WHEN {i} THEN r.x{i}" for i in range(len(readings))) + " END",
@@ -72,8 +74,25 @@ def query(
     )
 
 
-def _values(rows: Iterable[tuple[object, ...]]) -> str:
-    return ",\n".join(f"  ({', '.join(map(str, row))})" for row in rows)
+def _values(columns: Sequence[Sequence[object]]) -> str:
+    return "  VALUES\n" + ",\n".join(f"  ({', '.join(map(str, row))})" for row in zip(*columns, strict=True))
+
+
+def _packed(columns: Sequence[Sequence[object]]) -> str:
+    """Each column as one string: DuckDB spends kilobytes on every constant of a VALUES list."""
+
+    def unnest(items: list[str], held: str) -> str:
+        return f"unnest(CAST('[{','.join(items)}]' AS {held}[]))"
+
+    def column(literals: list[str]) -> str:
+        if all(map(WHOLE.fullmatch, literals)):
+            return unnest(literals, "BIGINT")
+        if all(map(REAL.fullmatch, literals)):
+            return unnest(literals, "DOUBLE")
+        places = {literal: str(place) for place, literal in enumerate(dict.fromkeys(literals), 1)}
+        return f"list_extract([{', '.join(places)}], {unnest([places[literal] for literal in literals], 'BIGINT')})"
+
+    return "  SELECT\n" + ",\n".join(f"    {column(list(map(str, values)))}" for values in columns)
 
 
 def _encoded(dialect: Dialect, source: Input, reading: str) -> str:
