@@ -90,7 +90,7 @@ def test_no_leaf_limit_keeps_its_promise_on_every_row_or_refuses(large, small_li
     assert (tree.audit.fidelity, tree.audit.rows, tree.audit.truth.rows) == (1, 20_000, 20_000)
     monkeypatch.setattr(memory, "limit", lambda: 1e6)
     with pytest.raises(LimitError, match="20,000 rows must be in memory. That needs about"):
-        onetree.distill(large.model, large.parts, **options)
+        onetree.distill(large.model, large.parts, max_leaves=None)
 
 
 @pytest.mark.parametrize("answer", [lambda X: 1 / 0, lambda X: np.full(len(X), np.nan), lambda X: ["no"]])

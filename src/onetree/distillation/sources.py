@@ -15,6 +15,7 @@ from onetree.data.files.cells import match_names
 from onetree.data.schema import UNSEEN
 from onetree.data.sources import Files, Partitions, column_names, is_dask, open_source
 from onetree.distillation.api import distill_table
+from onetree.distillation.budget import synthetic_rows
 from onetree.distillation.options import Options
 from onetree.distillation.rows import read_weights
 from onetree.distillation.subsample import Sample, even_sample, with_rare_classes
@@ -25,7 +26,7 @@ from onetree.teachers import Teacher, known_columns, make_teacher
 from onetree.tree import Tree
 
 SAMPLE_ROWS, ROWS_PER_LEAF, MOST_ROWS, MOST_CELLS = 250_000, 200, 2_000_000, 25_000_000
-BYTES_PER_CELL, BYTES_PER_ROW = 32, 200  # at the peak of a fit on every row
+REAL_BYTES, MADE_BYTES = (40, 200), (4, 64)  # per cell and per row, at the peak of a fit on every row
 
 
 def distill_source(model: Any, source: Any, options: Options) -> Tree:
@@ -39,7 +40,7 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
     by = options.by if options.future is None else None
     named = column_names(groups=options.groups, sample_weight=options.sample_weight, by=by)
     own = own_names(model)
-    source = open_source(X) if is_dask(X) else _files(model, X, own, named + [target] * bool(target))
+    source = open_source(X) if is_dask(X) else _files(model, X, own, [*named, target] if target else named)
     sample, count = _sample(source, options)
 
     progress.tell("Reading the model")
@@ -101,7 +102,7 @@ def _sample(source: Files | Partitions, options: Options) -> tuple[Sample, int]:
     if not count:
         raise OneTreeError("The table has no rows.")
     if options.max_leaves is None:
-        wanted, needed = count, count * (columns * BYTES_PER_CELL + BYTES_PER_ROW)
+        wanted, needed = count, _bytes_needed(count, columns, options.synthetic)
         if needed > memory.limit():
             raise LimitError(
                 f"With no leaf limit, all {count:,} rows must be in memory. That needs about {needed / 2**30:,.1f} GB, "
@@ -112,6 +113,11 @@ def _sample(source: Files | Partitions, options: Options) -> tuple[Sample, int]:
     if count <= wanted:
         return Sample(source.whole(), 1.0), count
     return even_sample(source, wanted / count, options.random_state), count
+
+
+def _bytes_needed(count: int, columns: int, synthetic: int | str) -> int:
+    made = synthetic_rows(None, count, columns, 2, 0) if isinstance(synthetic, str) else synthetic
+    return sum(rows * (columns * cell + row) for rows, (cell, row) in ((count, REAL_BYTES), (made, MADE_BYTES)))
 
 
 def _teacher(

@@ -18,7 +18,8 @@ def blend(schema: Schema, matrix: np.ndarray, tested: list[int], copies: int, rn
     """
     family = np.tile(_nearest(_coordinates(schema, matrix, tested)), (copies, 1))
     leaders = {j: group[0] for group in one_hot_groups(matrix) for j in group}
-    blended, donors, rows = np.empty((len(family), len(schema)), order="F"), {}, np.arange(len(family))
+    blended, rows = np.empty((len(family), len(schema)), order="F"), np.arange(len(family))
+    donors: dict[int, np.ndarray] = {}
     for j in range(len(schema)):
         donor = family[rows, rng.integers(family.shape[1], size=len(family))]
         if j in leaders:

@@ -55,7 +55,8 @@ def audit_holdout(
     else:
         note = "If the model was trained on these rows, fidelity on new rows may be somewhat higher."
     notes = (*audit.notes, f"{note} {ADVICE}")
-    return replace(audit, estimated=estimated, plain=plain.headline, blended=blended and blended.headline, notes=notes)
+    other = blended.headline if blended else None
+    return replace(audit, estimated=estimated, plain=plain.headline, blended=other, notes=notes)
 
 
 def blends(

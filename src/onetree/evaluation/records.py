@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
 from sys import float_info
 from typing import Any, Literal, get_args, get_origin
 
@@ -17,7 +16,6 @@ def dump(value: Any) -> Any:
     return {name: dump(item) for name, item in vars(value).items()}
 
 
-@cache
 def reader(kind: Any) -> Reader:
     """A function that builds a `kind` from plain data, or raises ValueError."""
     parts = get_args(kind)

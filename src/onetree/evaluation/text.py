@@ -97,7 +97,9 @@ def _headline(audit: Audit) -> list[str]:
     lines.append(("One-leaf baseline", figure(audit, audit.baseline)))
     if audit.threshold is not None:
         lines.append(("Cut-off", f"a probability of {audit.threshold:g} or more"))
-    return table(lines, right=False)
+    return ["Classes against the model's"] * (audit.focus == "scores" and bool(audit.per_class)) + table(
+        lines, right=False
+    )
 
 
 def _classes(audit: Audit) -> list[str]:
