@@ -5,7 +5,7 @@ import pandas as pd
 
 import onetree
 
-rng, n = np.random.default_rng(0), 3000
+rng, n = np.random.default_rng(0), 2000
 claims = pd.DataFrame(
     {
         "claim_id": np.arange(n),

@@ -2,6 +2,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import root_mean_squared_error
 
 import onetree
 
@@ -24,7 +25,10 @@ def test_imbalanced_table(tmp_path, monkeypatch):
 
 
 def test_regression_curves(tmp_path, monkeypatch):
-    curve = run("regression_curves", tmp_path, monkeypatch)["study"].summary.curves[0]
-    assert curve.rows == sorted(curve.rows)
-    assert curve.training[-1] < curve.validation[-1] < curve.validation[0]
+    study = run("regression_curves", tmp_path, monkeypatch)["study"]
+    curve = study.summary.curves[0]
+    assert curve.rows == [39, 77, 154, 309]
+    for part in "training", "validation":
+        X, y = study.rows(part)
+        assert getattr(curve, part)[-1] == pytest.approx(root_mean_squared_error(y, study.winner.predict(X)))
     assert (tmp_path / "learning_curves.png").read_bytes().startswith(b"\x89PNG")
