@@ -6,7 +6,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_wine
+from sklearn.ensemble import RandomForestClassifier
 
+import onetree
 from onetree.data import frames
 from onetree.data.schema import UNSEEN, Column, Schema
 from onetree.tree import Tree
@@ -180,7 +183,14 @@ def _with_cut_off():
     return replace(tree, nodes=replace(tree.nodes, label=label), threshold=0.3)
 
 
+def _wine():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    return onetree.distill(forest, X, max_leaves=None, synthetic=0, holdout=0, n_jobs=1)
+
+
 BUILDERS = {
+    "wine": _wine,
     "cut-off": _with_cut_off,
     "every kind": lambda: grown(MIXED, 40, None, seed=1),
     "odd text": _odd,
@@ -199,6 +209,8 @@ def case(name):
     matrix = edge_rows(tree, most=60)
     if name == "cut-off":
         matrix = np.r_[matrix, frames.encode(tree.schema, loans(100, seed=5)[0])]
+    if name == "wine":
+        matrix = np.r_[matrix, load_wine().data]
     return tree, matrix
 
 

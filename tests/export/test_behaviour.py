@@ -131,7 +131,8 @@ def test_sql_dates_do_not_depend_on_the_time_zone_of_the_session(postgres):
     moments = pd.to_datetime(np.r_[cuts - 1, cuts + 1], unit="s", utc=True).round("us").tz_convert("Asia/Tokyo")
     table = ", ".join(f"('{moment.isoformat()}')" for moment in moments)
     wanted = tree.predict(pd.DataFrame({"at": moments})).tolist()
-    setup = f"SET TIME ZONE 'America/Lima'; CREATE TEMPORARY TABLE data (\"at\" TIMESTAMPTZ); INSERT INTO data VALUES {table};"
+    setup = "SET TIME ZONE 'America/Lima'; CREATE TEMPORARY TABLE data (at TIMESTAMPTZ);"
+    setup += f"INSERT INTO data VALUES {table};"
     assert list(map(int, postgres.run(setup + tree.export("sql")).split())) == wanted
     database = sqlite3.connect(":memory:")
     database.executescript(f"CREATE TABLE data (at); INSERT INTO data VALUES {table}")
@@ -337,3 +338,17 @@ def test_refusals_name_the_cause(name, format, options, error, words):
 def test_a_long_formula_is_refused():
     with pytest.raises(LimitError, match="8,192 characters"):
         grown(numbers(3), 300).export("formula")
+
+
+def test_a_public_table_as_it_stands(data_folder):
+    from benchmarks.common import load_table
+
+    table = load_table(data_folder, "titanic")
+    X = table.X.loc[:, [table.X[name].dtype == float or table.X[name].nunique() < 200 for name in table.X]]
+    model = HistGradientBoostingClassifier(max_iter=20).fit(X, table.y)
+    tree = onetree.distill(model, X, max_leaves=None, synthetic=0, n_jobs=1)
+    wanted = tree.predict(X).tolist()
+    assert list(map(module(tree)["predict"], X.to_dict("records"))) == wanted
+    with duckdb.connect() as database:
+        database.register("data", X)
+        assert [answer for (answer,) in database.execute(tree.export("sql", dialect="duckdb")).fetchall()] == wanted

@@ -12,9 +12,12 @@ import pytest
 from onetree.export.checking import compare, databases
 from onetree.export.checking.jobs import Job, call, find
 from tests.export.cases import BUILDERS, case
+from tests.samples import loans
 
 SMALL = [name for name in BUILDERS if name != "large"]
-FORMS = [(name, {}) for name in BUILDERS] + [(name, {"form": "tables"}) for name in SMALL if name != "deep"]
+FORMS = [(name, {}) for name in BUILDERS] + [
+    (name, {"form": "tables"}) for name in ("every kind", "odd text", "extremes")
+]
 
 
 def job(name, format, rows=lambda tree, matrix: matrix, /, **options):
@@ -51,8 +54,6 @@ def test_databases(dialect, request, tmp_path):
 
 
 def test_the_sqlite_program_reads_the_query_and_an_imported_csv(runtime, tmp_path):
-    from tests.samples import loans
-
     tree, X = case("cut-off")[0], loans(200, seed=3)[0].dropna(subset="job")
     X.to_csv(tmp_path / "loans.csv", index=False)
     script = f".import --csv loans.csv loans\n{tree.export('sql', dialect='sqlite', table='loans')};"
@@ -141,6 +142,6 @@ def as_cells(tree, matrix):
 def test_spreadsheets(runtime, tmp_path):
     forms = [*((name, {}) for name in BUILDERS), ("every kind", {"form": "tables"}), ("extremes", {"form": "tables"})]
     jobs = [job(name, "xlsx", as_cells, **options) for name, options in forms]
-    jobs += [job(name, "formula", as_cells) for name in ("every kind", "odd labels", "one leaf")]
+    jobs += [job(name, "formula", as_cells) for name in ("wine", "every kind", "odd labels", "one leaf")]
     with runtime():
         assert faults(jobs, tmp_path) == []

@@ -73,7 +73,7 @@ def export(
     options = {key: value for key, value in given.items() if key not in own and value not in (None, [])}
     format = _format(to, out)
     options = options_for_file(format, out or Path()) | options
-    inputs = [tree_file, tree_file / "tree.json", *filter(None, [check, rows])]
+    inputs: list[str | Path] = [tree_file, tree_file / "tree.json", *filter(None, [check, rows])]
     common.check_file(out, force, inputs)
     if format in BINARY and out is None and check is None and sys.stdout.isatty():
         raise OneTreeError(f"The {format} export is not text. Name a file with --out.")

@@ -1,6 +1,7 @@
 """The tests as constant tables, for trees that are too large to write out as `if` statements."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +30,9 @@ class Flat:
     def whole_numbers(self) -> dict[str, list[int]]:
         """Every table but the thresholds, by name. None is empty, as C has no empty arrays."""
         return {"columns": self.columns, "kinds": self.kinds, "yes": self.yes, "no": self.no, "sets": self.sets or [0]}
+
+    def all(self) -> dict[str, Sequence[float]]:
+        return {**self.whole_numbers(), "thresholds": self.thresholds}
 
 
 def flatten(program: Program) -> Flat:

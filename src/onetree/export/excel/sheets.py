@@ -37,7 +37,7 @@ class Book:
         headings = [_cell(sheet, title) for title in titles]
         for place, (title, cell) in enumerate(zip(titles, headings, strict=True)):
             sheet.column_dimensions[letters(place)].width = min(40, max(12, len(title) + 3))
-            cell.font = Font(bold=True)
+            cell.font = Font(name="Calibri", size=11, bold=True)
             cell.fill = PatternFill("solid", start_color=fills[place] if place < len(fills) else GREY)
         sheet.append(headings)
         for row in rows:

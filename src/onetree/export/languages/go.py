@@ -74,9 +74,9 @@ def fields(program: Program) -> list[str]:
 def write(tree: Tree, package: str = "tree", form: str = "auto", probabilities: bool = True) -> str:
     names.check_identifier("package", package, KEYWORDS.split())
     program = Program(tree, probabilities)
-    members = fields(program)
+    members, support = fields(program), list[str]()
     if is_nested(program, SYNTAX, form):
-        support, body = [], nested(program, SYNTAX, [f"row.{field}" for field in members])
+        body = nested(program, SYNTAX, [f"row.{field}" for field in members])
         body = f"// {NAN_NOTE}\n" * bool(members) + body
         # Go refuses an import that is not used.
         needs_math = any(

@@ -120,9 +120,8 @@ def write(tree: Tree, form: str = "auto", probabilities: bool = True) -> str:
         opening = "".join(f"const {variable} = {read};\n" for variable, read in zip(variables, reads, strict=True))
         body = (opening and f"{opening}\n// {NAN_NOTE}\n") + nested(program, SYNTAX, variables, _keys)
     else:
-        tables = flat.flatten(program)
         constants.append(SYNTAX.comments(flat.LEGEND))
-        for name, values in {**tables.whole_numbers(), "thresholds": tables.thresholds}.items():
+        for name, values in flat.flatten(program).all().items():
             constants.append(SYNTAX.listing(f"const {name.upper()} = [", map(SYNTAX.literal, values), "];"))
         body = SYNTAX.listing("const x = [", reads, "];", each_line=True) + LOOP
     functions, outputs = _answers(program)

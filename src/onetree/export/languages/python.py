@@ -131,8 +131,7 @@ def _codes(source: Input) -> list[str]:
 
 
 def _tables(program: Program) -> str:
-    tables = flat.flatten(program)
-    arrays = {**tables.whole_numbers(), "thresholds": tables.thresholds}
+    arrays = flat.flatten(program).all()
     lists = (SYNTAX.listing(f"_{name.upper()} = [", map(SYNTAX.literal, v), "]") for name, v in arrays.items())
     return "\n".join([SYNTAX.comments(flat.LEGEND), *lists])
 

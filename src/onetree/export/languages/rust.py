@@ -68,11 +68,11 @@ def fields(program: Program) -> list[str]:
 
 def write(tree: Tree, form: str = "auto", probabilities: bool = True) -> str:
     program = Program(tree, probabilities)
-    members = fields(program)
+    members, support = fields(program), list[str]()
     if is_nested(program, SYNTAX, form):
         *lines, last = nested(program, SYNTAX, [f"row.{field}" for field in members]).split("\n")
         last = last.removeprefix("return ").replace(";", "", 1)
-        support, body = [], "\n".join([f"// {NAN_NOTE}" if lines else "let _ = row;", *lines, last])
+        body = "\n".join([f"// {NAN_NOTE}" if lines else "let _ = row;", *lines, last])
     else:
         support, body = _walk(program, members)
     public, outputs = _answers(program)

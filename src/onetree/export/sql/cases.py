@@ -85,7 +85,7 @@ class Case:
         if test.op != "in":
             holds = self._comparison(x, (test.op == "<=") != test.turned, test.threshold)
         elif not keys:
-            holds = f"{x} IS NOT NULL" if test.turned else None
+            holds = f"{x} IS NOT NULL" if test.turned else ""
         elif len(keys) == 1:
             holds = f"{x} {'<>' if test.turned else '='} {keys[0]}"
         else:

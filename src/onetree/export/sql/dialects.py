@@ -68,7 +68,7 @@ class Dialect:
         refuse_nul(name, f"A name in {self.title}")
         if not name:
             raise OneTreeError("SQL needs a name for each column, and one is empty. Name it with columns={'': ...}.")
-        opening, closing = self.quotes
+        opening, closing = self.quotes[0], self.quotes[1]
         if self.title == "BigQuery":
             name = re.sub(r"[\\`\x01-\x1f]", lambda match: f"\\x{ord(match[0]):02x}", name)
         return opening + name.replace(closing, closing * 2) + closing
