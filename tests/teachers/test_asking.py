@@ -228,8 +228,9 @@ def test_asking_from_many_threads_leaves_warnings_as_they_were(fitted):
     model, X = fitted
     teacher, filters = make_teacher(model, X), list(warnings.filters)
     with ThreadPoolExecutor(4) as pool:
-        for answers in pool.map(teacher.ask, [X] * 8):
-            assert_same(teacher, answers, model, X)
+        results = list(pool.map(teacher.ask, [X] * 8))
+    for answers in results:
+        assert_same(teacher, answers, model, X)
     assert warnings.filters == filters
 
 

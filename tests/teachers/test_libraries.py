@@ -307,3 +307,12 @@ def test_a_subclass_with_its_own_answers_is_asked():
 
     X, y = numeric()
     assert_asked(Cautious(**FEW).fit(X, y["binary"]), X, "Cautious")
+
+
+@pytest.mark.parametrize("model", [sk.RandomForestClassifier(**FEW), xgb(), lgbm()])
+def test_one_class(model):
+    X, _ = numeric()
+    teacher = make_teacher(model.fit(X, np.zeros(len(X), int)), X)
+    answers = teacher.answer(frames.encode(teacher.schema, X))
+    assert teacher.classes == (0,)
+    assert (answers.labels == 0).all() and (answers.scores == 1).all()

@@ -1,5 +1,7 @@
 """Pipelines and wrappers are read in the user's raw columns."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,12 @@ from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -17,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 import onetree
 from onetree.data import frames
 from onetree.data.schema import UNSEEN
+from onetree.study.encoding import Form, make_encoder
 from onetree.teachers import known_columns, make_teacher, read_ensemble, take_apart
 from tests.teachers.models import (
     NUMBERS,
@@ -202,3 +210,20 @@ def test_a_threshold_needs_two_classes_and_a_probability():
         make_teacher(forest().fit(X, y["multi"]), X, threshold=0.3)
     with pytest.raises(onetree.OneTreeError, match="between 0 and 1"):
         make_teacher(forest().fit(X, y["binary"]), X, threshold=30)
+
+
+def test_missing_values_are_accepted_column_by_column_without_a_call_for_each():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 60))).add_prefix("c")
+    steps = make_column_transformer((SimpleImputer(), list(X)[:20]), remainder=pre.StandardScaler())
+    model = make_pipeline(steps, AdaBoostClassifier(n_estimators=4)).fit(X, X.c0 + X.c59 > 0)
+    with mock.patch.object(model, "predict_proba", wraps=model.predict_proba) as asked:
+        assert read_ensemble(model, X).accepts_missing.tolist() == [True] * 20 + [False] * 40
+    assert asked.call_count < 10
+
+
+def test_dates_behind_the_encoder_that_fit_uses():
+    X, y = table()
+    X["opened"] = (pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * y["value"], unit="D")).as_unit("s").where(X.owner)
+    model = make_pipeline(make_encoder(X, Form("onehot", True, True)), forest()).fit(X, y["binary"])
+    assert len(assert_read(model, X).ensemble.thresholds(6))
+    assert read_ensemble(model).schema[6].kind == "date"

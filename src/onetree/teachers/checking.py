@@ -55,7 +55,7 @@ def compare(ensemble: Ensemble, sums: np.ndarray, theirs: Answers, where: str) -
     wrong = np.zeros(len(sums), bool)
     if ours.labels is not None:
         wrong |= (ours.labels != theirs.labels) & ~ensemble.near_tie(sums)
-    if (ours.scores is None) != (theirs.scores is None) or np.shape(ours.scores) != np.shape(theirs.scores):
+    if getattr(ours.scores, "shape", None) != getattr(theirs.scores, "shape", None):
         raise ModelError("its scores are not those of its trees")
     if ours.scores is not None and theirs.scores is not None:
         size = np.abs(theirs.scores)

@@ -1,6 +1,6 @@
 """Which columns a model takes, and of what kind, from what it knows itself and from example rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Inputs:
     wants_none: set[int]
     numbers: set[int]  # those that must be numbers
     is_native: bool  # a boosting library gets the rows directly
+    dates: set[int] = field(default_factory=set)
 
 
 def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None = None) -> Inputs:
@@ -41,7 +42,7 @@ def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None
         trace.numbers |= {j for j in trace.output if j is not None}
     if steps:
         numbers = trace.numbers - set(trace.categories)
-        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, numbers, False)
+        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, numbers, False, trace.dates)
     if frames.is_pandas(table) and count:
         by_tree = given is not None and len(given) == count and set(given.names) <= set(map(str, table.columns))
         table = _own_columns(names or (given.names if given and by_tree else None), count, table)
@@ -102,22 +103,25 @@ def _without_rows(inputs: Inputs) -> Schema:
     if not inputs.count or not all(inputs.categories.values()):
         raise ModelError(f"The model does not know its {'categories' if inputs.count else 'columns'}. Give rows too.")
     names = inputs.names or [f"x{j}" for j in range(inputs.count)]
-    columns = (
-        Column(name, "category", tuple(map(plain, values))) if (values := inputs.categories.get(j)) else Column(name)
-        for j, name in enumerate(names)
-    )
+    columns = (_known(inputs, j, name) for j, name in enumerate(names))
     return Schema(tuple(columns), named=inputs.names is not None)
 
 
 def known_columns(model: Any) -> list[Column]:
-    """The columns whose categories a model knows by name, so that a file of text can be read as it was for fitting."""
+    """The category and date columns that a model knows by name, so that a file can be read as it was for fitting."""
     parts = take_apart(model)
     try:
         inputs = inputs_of(parts.steps, reader_for(parts.final), None)
     except OneTreeError:
         return []  # it needs rows to tell, and is asked again with them
-    named = ((inputs.names[j], values) for j, values in inputs.categories.items() if inputs.names and values)
-    return [Column(name, "category", tuple(map(plain, values))) for name, values in named]
+    columns = (_known(inputs, j, name) for j, name in enumerate(inputs.names or ()))
+    return [column for column in columns if column.kind != "number"]
+
+
+def _known(inputs: Inputs, j: int, name: str) -> Column:
+    if values := inputs.categories.get(j):
+        return Column(name, "category", tuple(map(plain, values)))
+    return Column(name, "date" if j in inputs.dates else "number")
 
 
 def made_up_rows(schema: Schema) -> pd.DataFrame:

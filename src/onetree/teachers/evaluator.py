@@ -77,10 +77,11 @@ class Evaluator:
         splits, schema = ensemble.splits, ensemble.schema
         is_tested = np.zeros(len(schema) + 1, bool)
         is_tested[splits.feature] = True
-        tested = np.flatnonzero(is_tested[:-1])
-        levels, columns, firsts, long = [], [], np.full(len(schema) + 1, LEAF, np.int32), {}
-        lowest = [-np.inf] if splits.threshold.min() == -np.inf else []
-        for j in tested if len(tested) else [0]:
+        tested = np.flatnonzero(is_tested[:-1]).tolist()
+        levels: list[np.ndarray] = []
+        columns, firsts, long = [], np.full(len(schema) + 1, LEAF, np.int32), {}
+        lowest = np.array([-np.inf] if splits.threshold.min() == -np.inf else [])
+        for j in tested or [0]:
             firsts[j] = len(levels)
             if schema[j].kind == "category":
                 parts = [np.arange(-1.0, len(schema[j].categories))]
@@ -123,7 +124,7 @@ def _distinct(ascending: np.ndarray) -> np.ndarray:
 
 def _aligned(size: int, dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + 64, dtype)
+    spare: np.ndarray = np.empty(size + 64, dtype)
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
@@ -160,7 +161,7 @@ def _sort_keys(feature: np.ndarray, levels: Sequence[np.ndarray]) -> dict[int, n
     weight = np.bincount(feature[:100_000] + 1, minlength=len(levels) + 1)[1:].astype(float)
     keys, taken = dict[int, np.ndarray](), np.zeros(len(levels), int)
     for place in range(39, -1, -1):
-        j, size = int(weight.argmax()), len(levels[weight.argmax()])
+        j, size = int(weight.argmax()), len(levels[int(weight.argmax())])
         if not weight[j]:
             break
         taken[j] += 1

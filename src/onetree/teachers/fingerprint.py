@@ -26,7 +26,7 @@ def fingerprint(parts: Parts, reader: Reader) -> str:
 def _model(parts: Parts, reader: Reader, depth: int, seen: set[int]) -> Iterator[Any]:
     try:
         trees = reader.trees
-        learnt = [trees.feature, trees.threshold, trees.missing_left, trees.value_row, trees.values, trees.base]
+        learnt: Any = [trees.feature, trees.threshold, trees.missing_left, trees.value_row, trees.values, trees.base]
         learnt += [np.concatenate([test.codes for test in trees.sets] or [[]]), repr((trees.link, trees.cut))]
     except ModelError:
         learnt = _state(parts.final) if reader.content is None else reader.content

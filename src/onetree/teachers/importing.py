@@ -12,7 +12,6 @@ from onetree.teachers.ensemble import Answers, Ensemble
 from onetree.teachers.evaluator import MAX_LEVELS, Evaluator
 from onetree.teachers.folding import fold, with_cut_off
 from onetree.teachers.opening import Opened
-from onetree.teachers.preprocessing import Trace
 from onetree.teachers.probing import Probe
 
 
@@ -20,8 +19,8 @@ def import_trees(opened: Opened, sample: Any) -> Evaluator:
     """`sample` is some real rows, or None. The ModelError's message is a clause about the model."""
     form, reader, schema = opened.form, opened.reader, opened.form.schema
     trees, steps = reader.trees, opened.parts.steps + reader.steps
-    if obstacle := Trace(steps, len(schema)).obstacle:
-        raise ModelError(f"its {obstacle} step cannot be turned into tests on the raw columns")
+    if opened.asker.classes and len(opened.asker.classes) == 1 and trees.link != "identity":
+        raise ModelError("it knows one class")
     sizes = [len(column.categories) for column in schema if column.kind == "category"]
     if not all(0 < size < MAX_LEVELS - 1 for size in sizes):
         raise ModelError(f"a column has no categories, or more than {MAX_LEVELS - 2:,}")

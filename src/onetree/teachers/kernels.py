@@ -8,13 +8,16 @@ A node is four uint32: its column, its test, and the two children, first that of
 bits. A child marked IS_LEAF is a row of the leaf values.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy import uint64 as u64
 
 from onetree.jit import kernel, step
 from onetree.teachers.packets import ROWS, add_where, in_range, in_word
 
 Array = np.ndarray
+i64: Any = np.int64
+u64: Any = np.uint64  # an unsigned index spares Numba its test for a negative one
 IS_LEAF = IS_SET = 1 << 31
 ALWAYS = 0xFFFF << 16  # the test that every code passes
 BLOCK = 32 * ROWS  # rows that go through a tree together, while its nodes are in the cache
@@ -74,7 +77,7 @@ def translate(
         if j < 0:
             place[node] = IS_LEAF | value_row[node]
             continue
-        passed, failed, column = place[left[node]], place[right[node]], np.int64(j)
+        passed, failed, column = place[left[node]], place[right[node]], i64(j)
         if set_start[node] >= 0:
             key = 2 * set_start[node] + missing_left[node]
             test, column = set_tests[key, 0], column | set_tests[key, 1]
@@ -129,7 +132,7 @@ def descend(block: Array, width: int, nodes: Array, words: Array, work: Array, c
                 leaves += kept & -is_leaf
                 inner += kept & (is_leaf - u64(1))
         start, end = first, inner
-    return np.int64((leaves - part - part) >> u64(1))
+    return i64((leaves - part - part) >> u64(1))
 
 
 @kernel
@@ -169,7 +172,7 @@ def add_trees(
                 count = descend(block, width, nodes, words, work, packets)
             for i in range(part, part + count):
                 item, mask = work[u64(2 * i)], work[u64(2 * i + 1)]
-                leaf, packet = item & u64(IS_LEAF - 1), np.int64(item >> u64(32))
+                leaf, packet = item & u64(IS_LEAF - 1), i64(item >> u64(32))
                 if is_wide:
                     for k in range(spans[leaf, 0], spans[leaf, 1]):
                         add_where(totals, ((output + k) * packets + packet) * ROWS, mask, values[leaf, u64(k)])

@@ -57,6 +57,8 @@ def open_model(
             failures.append(error)
         else:
             return Opened(model, parts, reader, form, asker)
+    if X is None:
+        raise ModelError(f"The model does not say what its columns hold, so give rows too. {failures[0]}")
     raise suspect or failures[0]
 
 

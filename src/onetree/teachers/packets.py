@@ -7,10 +7,10 @@ the processor has. Numba's cache does not see this file change: touch kernels.py
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 ROWS = 64
+intrinsic: Any = extending.intrinsic  # what it makes is called without the first argument
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:

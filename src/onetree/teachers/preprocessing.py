@@ -11,7 +11,7 @@ from onetree.teachers.parts import lineage
 
 Sources = list[int | None]  # for each column at some point of a pipeline, the raw column that it still is
 
-OWN_FUNCTIONS = {"onetree.study.encoding.days_since_1970"}  # in the pipelines that `fit` makes
+DATE_FUNCTION = "onetree.study.encoding.days_since_1970"  # in the pipelines that `fit` makes
 _ENCODERS = {"sklearn.OneHotEncoder", "sklearn.OrdinalEncoder", "sklearn.TargetEncoder"}
 _RISING = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer"}
 
@@ -27,6 +27,8 @@ class Trace:
         self.categories: dict[int, tuple] = {}  # per raw column, the values that an encoder was fitted on
         self.wants_none: set[int] = set()  # the columns whose encoder knows missing as None, not as NaN
         self.obstacle: str | None = None  # the first step that cannot be folded
+        self.routes: list[list[object]] = [[] for _ in range(count)]  # columns that are treated alike have equal ones
+        self.dates: set[int] = set()
         self.numbers: set[int] = set()  # the raw columns that a step does sums with
         self.output = self._chain(steps, list(range(count)))
 
@@ -40,6 +42,8 @@ class Trace:
         if step is None or isinstance(step, str):
             return [] if step == "drop" else sources
         kinds, name = lineage(step), type(step).__name__
+        for j in (source for source in sources if source is not None):
+            self.routes[j].append(id(step))
         if not type(step).__module__.startswith("sklearn."):
             return self._opaque(name, getattr(step, "column_wise", False))
         if name == "Pipeline":
@@ -69,7 +73,8 @@ class Trace:
             return _pick(sources, kept)
         if name == "FunctionTransformer":
             is_check = isinstance(step.func, partial) and getattr(step.func.func, "__name__", "") == "check_array"
-            is_own = f"{getattr(step.func, '__module__', '')}.{getattr(step.func, '__name__', '')}" in OWN_FUNCTIONS
+            is_own = f"{getattr(step.func, '__module__', '')}.{getattr(step.func, '__name__', '')}" == DATE_FUNCTION
+            self.dates |= {j for j in sources if j is not None and is_own}
             return sources if step.func is None or is_check else self._opaque(name, is_own)
         is_rising = name in _RISING or (name == "KBinsDiscretizer" and step.encode == "ordinal")
         self.numbers |= {j for j in sources if j is not None and is_rising}
@@ -87,6 +92,7 @@ class Trace:
     def _learn(self, source: int, values: list[Any]) -> None:
         known = [value for value in values if not is_missing(value)]
         self.categories[source] = tuple(dict.fromkeys([*self.categories.get(source, ()), *known]))
+        self.routes[source].append((len(known) < len(values), {type(value) for value in known} == {str}))
         if [value for value in values if is_missing(value)] == [None]:
             self.wants_none.add(source)
 

@@ -1,5 +1,6 @@
 """Finding out what a model's preprocessing does to each raw column, by sending made-up rows through it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from onetree.errors import ModelError
 from onetree.teachers.asking import silence
 from onetree.teachers.form import Form
 from onetree.teachers.parts import Parts
+from onetree.teachers.preprocessing import Trace
 from onetree.teachers.readers.base import Reader
 
 MAX_CELLS = 100_000_000  # in one probe, before or after the preprocessing
@@ -25,7 +27,10 @@ class Probe:
     ) -> None:
         """`row` is one that the model accepts, with nothing missing."""
         self.form, self.schema, self.reader, self.row = form, form.schema, reader, row
-        self.parts = Parts(steps, None, None)
+        trace = Trace(steps, len(row))
+        if trace.obstacle:
+            raise ModelError(f"its {trace.obstacle} step cannot be turned into tests on the raw columns")
+        self.parts, self.routes = Parts(steps, None, None), trace.routes
         self.width = self.inner(row[None]).shape[1]
         with silence():
             self.is_sparse = frames.is_sparse(self.parts.transform(form.decode(row[None])))
@@ -58,11 +63,13 @@ class Probe:
                 return False
             return True
 
-        accepted = np.zeros(len(self.row), bool)
-        if columns and works(columns):
-            accepted[columns] = True
-        elif self.parts.steps or not self.schema.all_numbers:  # otherwise the model treats its columns alike
-            accepted[columns] = [works([j]) for j in columns]
+        accepted, groups = np.zeros(len(self.row), bool), defaultdict(list)
+        for j in columns:  # a wide table cannot afford a call per column
+            column = self.schema[j]
+            groups[*self.routes[j], column.kind, column.has_missing, j in self.form.inputs.categories].append(j)
+        all_work = len(groups) > 1 and works(columns)
+        for group in groups.values():
+            accepted[group] = all_work or works(group)
         return accepted
 
     def _values(self, j: int) -> np.ndarray:

@@ -15,6 +15,7 @@ _WHOLE_KEYS = {"num_leaves", "num_cat", "is_linear", "cat_boundaries", "cat_thre
 _REAL_KEYS = {"shrinkage", "leaf_value", "leaf_weight", *_REAL_PER_TEST}
 _LINEAR_KEYS = {"leaf_const", "num_features", "leaf_features", "leaf_coeff"}
 _OBJECTIVE = re.compile(rf"\w+(?: sqrt| (?:num_class|sigmoid):{_REAL})*", re.ASCII)
+_INFO = re.compile(rf"none|\[\S+\]|{_WHOLE}(?::{_WHOLE})*+", re.ASCII)
 _ENDING = re.compile(
     r"(?:\nfeature_importances:\n(?:.*=\S+\n)*+)?(?:\nparameters:\n(?:\[\w+: .*\]\n|\n)*+end of parameters\n)?"
     r"\s*(?:pandas_categorical:.*\s*)?"
@@ -32,6 +33,7 @@ def check(text: str) -> bool:
     need(0 < width <= MAX_COLUMNS and 0 < sums <= MAX_CLASSES, "its number of columns or classes is absurd")
     need(_number(header, "num_class") == sums and len(blocks) % sums == 0, "its numbers of classes and trees disagree")
     need(all(len(header[key].split(" ")) == width for key in ("feature_names", "feature_infos")), "it lacks names")
+    need(all(map(_INFO.fullmatch, header["feature_infos"].split(" "))), "its feature_infos is garbled")
     if "objective" in header:
         objective = header["objective"]
         stated = re.findall(r"num_class:(\S+)", objective)

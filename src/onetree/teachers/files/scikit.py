@@ -16,7 +16,7 @@ from onetree.teachers.files import lgbm, xgb
 from onetree.teachers.files.limits import MAX_BYTES, MAX_COLUMNS, MAX_THREADS, check_trees, need, within
 from onetree.teachers.files.trial import try_out
 from onetree.teachers.parts import lineage
-from onetree.teachers.preprocessing import OWN_FUNCTIONS
+from onetree.teachers.preprocessing import DATE_FUNCTION
 from onetree.teachers.readers import ubjson
 
 Node = dict[str, Any]
@@ -43,7 +43,7 @@ _TYPES = {
     *("xgboost.core.Booster", "lightgbm.basic.Booster"),
     *("builtins.bytearray", "builtins.object", "collections.defaultdict", "collections.OrderedDict"),
     *("functools.partial", "numpy.dtype"),
-    *OWN_FUNCTIONS,
+    DATE_FUNCTION,
 }
 _MODULES = {  # whatever these define themselves: scorers and the ways to split rows, which searches keep
     *(f"sklearn.metrics.{name}" for name in ("_scorer", "_classification", "_regression", "_ranking")),

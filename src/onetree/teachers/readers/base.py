@@ -199,12 +199,23 @@ class Reader:
             table.isetitem(j, np.where(codes < 0, np.nan, codes))
         return table.to_numpy(float, copy=True, na_value=np.nan)
 
-    @cached_property
+    @property
     def trees(self) -> Trees:
         """Raises a ModelError that says why, if the model is not a sum of trees."""
+        if isinstance(self._trees, str):
+            raise ModelError(self._trees)
+        return self._trees
+
+    @cached_property
+    def _trees(self) -> Trees | str:
         if type(self) is not Reader and "predict" in vars(self.model):
-            raise ModelError("its predict has been replaced")
-        return self.read()
+            return "its predict has been replaced"
+        try:
+            return self.read()
+        except ModelError as error:
+            return str(error)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:  # say, from a newer version
+            return f"its trees are stored in an unknown way ({type(error).__name__}: {error})"
 
     def read(self) -> Trees:
         raise ModelError(f"a {self.kind} is not a sum of trees that onetree knows")

@@ -53,7 +53,8 @@ class OwnTree(Reader):
         else:
             values = np.eye(len(tree.classes))[tree.nodes.label[tree.leaves]]
         arrays = splits.feature, splits.threshold, splits.missing_left, splits.left, splits.right
-        trees = join([len(splits)], *map(np.copy, arrays), values)
+        feature, threshold, missing_left, left, right = map(np.copy, arrays)
+        trees = join([len(splits)], feature, threshold, missing_left, left, right, values)
         trees.base = np.zeros(trees.values.shape[1])
         if tree.has_probabilities:
             trees.cut = tree.threshold

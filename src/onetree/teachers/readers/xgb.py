@@ -61,7 +61,7 @@ class Wrapper(Reader):
         return None if best is None else int(best) + 1
 
     def names(self, table: Any) -> list[str] | None:
-        return self.booster.feature_names
+        return list(self.booster.feature_names or ()) or None
 
     @property
     def count(self) -> int:
