@@ -196,3 +196,12 @@ def test_a_damaged_booster_inside_a_skops_file(tmp_path):
         for name in source.namelist():
             archive.writestr(name, re.sub(rb"(?s)(left_children\[\$l#L.{8})....", rb"\1" + bytes(4), source.read(name)))
     refused(tmp_path, packed.getvalue(), "cycle")
+
+
+def test_lightgbm_settings_that_name_a_column_out_of_range_are_ignored(tmp_path):
+    X, y = table()
+    model = lgbm().fit(X, y["binary"])
+    text, count = re.subn(r"\[categorical_feature: 3,", "[categorical_feature: 99,", model.booster_.model_to_string())
+    assert count == 1
+    (tmp_path / "model.txt").write_text(text)
+    assert_returns(model, X, tmp_path / "model.txt")

@@ -27,7 +27,7 @@ def _model(parts: Parts, reader: Reader, depth: int, seen: set[int]) -> Iterator
     try:
         trees = reader.trees
         learnt: Any = [trees.feature, trees.threshold, trees.missing_left, trees.value_row, trees.values, trees.base]
-        learnt += [np.concatenate([test.codes for test in trees.sets] or [[]]), repr((trees.link, trees.cut))]
+        learnt += [np.concatenate([test.codes for test in trees.sets] or [np.zeros(0)]), repr((trees.link, trees.cut))]
     except ModelError:
         learnt = _state(parts.final) if reader.content is None else reader.content
     cut_off = [getattr(parts.thresholded, name, None) for name in ("threshold", "best_threshold_", "pos_label")]

@@ -74,7 +74,7 @@ class Wrapper(Reader):
         """The columns tested by sets, each with the codes met in training."""
         infos = self.content[0]["feature_infos"].split()
         listed = self.booster.params.get("categorical_column") or self.booster.params.get("categorical_feature") or ()
-        declared: dict[int, tuple] = {j: () for j in listed if isinstance(j, int)}
+        declared: dict[int, tuple] = {j: () for j in listed if j in range(len(infos))}
         for j, info in enumerate(infos):
             if info != "none" and not info.startswith("["):
                 declared[j] = tuple(sorted(code for code in map(int, info.split(":")) if code >= 0))
