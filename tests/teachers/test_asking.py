@@ -22,7 +22,7 @@ from sklearn.svm import LinearSVC
 
 from onetree import ModelError, OneTreeError
 from onetree.data import frames
-from onetree.teachers import make_teacher
+from onetree.teachers import known_columns, make_teacher, model_names
 from tests.teachers.models import assert_same, cat, lgbm, numeric, one_hot, table, xgb
 
 
@@ -245,3 +245,12 @@ def test_fingerprints_tell_models_apart_in_any_process(tmp_path):
     code = "import pickle, onetree.teachers as t; models, X = pickle.load(open('models', 'rb'));"
     code += "print(*(t.make_teacher(model, X).fingerprint for model in models))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split() == here
+
+
+def test_names_that_lightgbm_rewrote_are_spelt_as_in_the_users_file():
+    X, y = table()
+    X = X.rename(columns={"job": "job title"})
+    booster = lgbm().fit(X, y["binary"]).booster_
+    assert model_names(booster, ["id", *X][::-1]) == list(X) != model_names(booster)
+    assert [column.name for column in known_columns(booster, list(X))] == ["job title", "region"]
+    assert (model_names(xgb()), known_columns(xgb())) == (None, [])

@@ -1,6 +1,6 @@
 """Any model as a `Teacher`, and the tree ensembles among them as one flat `Ensemble`."""
 
-from onetree.teachers.columns import known_columns
+from onetree.teachers.columns import known_columns, model_names
 from onetree.teachers.ensemble import Answers, Ensemble
 from onetree.teachers.files import load_model, save_model
 from onetree.teachers.parts import Parts, take_apart
@@ -14,6 +14,7 @@ __all__ = [
     "known_columns",
     "load_model",
     "make_teacher",
+    "model_names",
     "read_ensemble",
     "save_model",
     "take_apart",

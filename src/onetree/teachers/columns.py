@@ -1,5 +1,6 @@
 """Which columns a model takes, and of what kind, from what it knows itself and from example rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -107,14 +108,23 @@ def _without_rows(inputs: Inputs) -> Schema:
     return Schema(tuple(columns), named=inputs.names is not None)
 
 
-def known_columns(model: Any) -> list[Column]:
+def model_names(model: Any, header: Sequence[str] = ()) -> list[str] | None:
+    """The columns that a model was fitted on, if it knows. Those that LightGBM rewrote are spelt as in `header`."""
+    parts = take_apart(model)
+    first = Reader(parts.steps[0]) if parts.steps else reader_for(parts.final)
+    return first.names(pd.DataFrame(columns=list(header))) if first.is_fitted else None
+
+
+def known_columns(model: Any, header: Sequence[str] = ()) -> list[Column]:
     """The category and date columns that a model knows by name, so that a file can be read as it was for fitting."""
     parts = take_apart(model)
+    if not reader_for(parts.final).is_fitted:
+        return []
     try:
         inputs = inputs_of(parts.steps, reader_for(parts.final), None)
     except OneTreeError:
         return []  # it needs rows to tell, and is asked again with them
-    columns = (_known(inputs, j, name) for j, name in enumerate(inputs.names or ()))
+    columns = (_known(inputs, j, name) for j, name in enumerate(model_names(model, header) or ()))
     return [column for column in columns if column.kind != "number"]
 
 
