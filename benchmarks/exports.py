@@ -14,7 +14,7 @@ from benchmarks.common import load_table, markdown, timed
 
 TABLE = "magic_telescope"  # numbers only and none missing, since m2cgen takes nothing else
 C_MAIN = r"""
-#include "model.c"
+#include "model.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -48,15 +48,17 @@ def object_size(folder, prefix="", flags=("-O2",)):
     return int(text) + int(data)
 
 
-def run_c(source, call, matrix, folder, flags=("-O2",)):
+def run_c(source, header, call, matrix, folder):
     """Bytes of object code, seconds per row, and the answers."""
     (folder / "model.c").write_text(source)
+    (folder / "model.h").write_text(header)
+    size = object_size(folder)
     (folder / "main.c").write_text(C_MAIN % call)
     matrix.tofile(folder / "rows.bin")
     shape = [f"-DROWS={matrix.shape[0]}", f"-DCOLUMNS_IN={matrix.shape[1]}"]
-    output(["gcc", *flags, *shape, "main.c", "-o", "main"], folder)
+    output(["gcc", "-O2", *shape, "main.c", "model.o", "-o", "main"], folder)
     seconds, _, *answers = output(["./main"], folder).split()
-    return object_size(folder, flags=flags), float(seconds), np.array(answers, int)
+    return size, float(seconds), np.array(answers, int)
 
 
 def run_python(source, function, rows):
@@ -71,8 +73,8 @@ def ours(tree, X, folder):
     name = f"onetree, {tree.n_leaves:,} leaves"
     values = ", ".join(f"x[{tree.schema.index(column)}]" for column in tree.used_features)
     call = f"tree_row row = {{{values}}}; return (int)tree_predict(&row);"
-    source = tree.export("c", probabilities=False)
-    lines = [(f"{name}: C", len(source), *run_c(source, call, np.ascontiguousarray(X), folder))]
+    source, header = (tree.export("c", probabilities=False, header=wanted) for wanted in (False, True))
+    lines = [(f"{name}: C", len(source), *run_c(source, header, call, np.ascontiguousarray(X), folder))]
     source = tree.export("python", probabilities=False)
     lines.append((f"{name}: Python", len(source), None, *run_python(source, "predict", X.to_dict("records"))))
     if not shutil.which("arm-none-eabi-gcc"):
@@ -86,8 +88,8 @@ def m2cgen_lines(forest, X, folder):
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     source = m2cgen.export_to_c(forest)
-    call = "double p[2]; score(x, p); return p[1] > p[0];"
-    lines = [("m2cgen, the forest: C", len(source), *run_c(source, call, np.ascontiguousarray(X), folder))]
+    header, call = "void score(double *, double *);", "double p[2]; score(x, p); return p[1] > p[0];"
+    lines = [("m2cgen, the forest: C", len(source), *run_c(source, header, call, np.ascontiguousarray(X), folder))]
     source = m2cgen.export_to_python(forest)
     seconds, scores = run_python(source, "score", X.to_numpy().tolist())
     return [*lines, ("m2cgen, the forest: Python", len(source), None, seconds, scores.argmax(axis=1))]

@@ -11,7 +11,7 @@ import pytest
 
 from onetree.export.checking import compare, databases
 from onetree.export.checking.jobs import Job, call, find
-from tests.export.cases import BUILDERS, case
+from tests.export.cases import BUILDERS, case, grown, numbers
 from tests.samples import loans
 
 SMALL = [name for name in BUILDERS if name != "large"]
@@ -70,6 +70,15 @@ def test_a_large_tree_keeps_the_order_of_the_rows():
         database.executemany(f"INSERT INTO data VALUES ({', '.join(':' + name for name in rows[0])})", rows)
         answers = database.execute(tree.export("sql", dialect="sqlite")).fetchall()
     assert [answer for (answer,) in answers] == tree.answers[tree.router.route_matrix(matrix)].tolist()
+
+
+@pytest.mark.parametrize("leaves", [2_000, 33_000])
+def test_sqlite_looks_up_each_step_and_does_not_scan(leaves):
+    query = grown(numbers(8), leaves).export("sql", dialect="sqlite", form="tables")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE data (x0, x1, x2, x3, x4, x5, x6, x7)")
+        plan = [step[3] for step in database.execute(f"EXPLAIN QUERY PLAN {query}")]
+    assert sorted(step.split()[1] for step in plan if step.startswith("SEARCH")) == ["l", "r", "r", "t"]
 
 
 def test_onnx(runtime, tmp_path):

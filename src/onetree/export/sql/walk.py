@@ -9,12 +9,14 @@ from onetree.export.program import Input, Program
 from onetree.export.sql.cases import key_literal
 from onetree.export.sql.dialects import Dialect
 
-INFINITIES = {"SQLite": "9e999", "DuckDB": "inf", "PostgreSQL": "CAST('Infinity' AS DOUBLE PRECISION)"}
+INFINITIES = {"DuckDB": "inf", "PostgreSQL": "CAST('Infinity' AS DOUBLE PRECISION)"}
+CHUNK = 4096
 WHOLE, REAL = re.compile(r"-?\d+"), re.compile(r"-?([\d.]+e[+-]?\d+|inf)")
+# CROSS JOIN holds SQLite to this order of tables. The others plan it as any join.
 QUERY = """\
 -- A test's kind is 0 for x <= threshold, 1 for x > threshold, 2 for x is missing, and 3 for a set of categories.
 -- if_yes and if_no name the next test or, when negative, a leaf.
-WITH RECURSIVE onetree_tests (node, input, kind, threshold, members, if_yes, if_no) AS MATERIALIZED (
+WITH RECURSIVE onetree_tests (node, input, kind, members, if_yes, if_no, threshold) AS MATERIALIZED (
 {tests}
 ), onetree_leaves (node, {outputs}) AS MATERIALIZED (
 {leaves}
@@ -33,13 +35,15 @@ WITH RECURSIVE onetree_tests (node, input, kind, threshold, members, if_yes, if_
     ELSE SUBSTR(t.members, CAST({x} AS INTEGER) + 1, 1) = '1'
   END THEN t.if_yes ELSE t.if_no END
   FROM onetree_walk AS w
-  JOIN onetree_tests AS t ON t.node = w.node
-  JOIN onetree_rows AS r ON r.line = w.line
+  CROSS JOIN onetree_tests AS t
+  CROSS JOIN onetree_rows AS r
+  WHERE t.node = w.node AND r.line = w.line
 )
 SELECT {selected}
 FROM onetree_walk AS w
-JOIN onetree_leaves AS l ON l.node = w.node
-JOIN onetree_rows AS r ON r.line = w.line
+CROSS JOIN onetree_leaves AS l
+CROSS JOIN onetree_rows AS r
+WHERE l.node = w.node AND r.line = w.line
 ORDER BY w.line"""
 
 
@@ -53,18 +57,22 @@ def query(
 ) -> str:
     """`outputs` maps each quoted name to its literal per leaf, and a template that gives the column its type."""
     tables = flat.flatten(program)
-    infinity = INFINITIES[dialect.title]
-    thresholds = ["-" * (t < 0) + infinity if math.isinf(t) else dialect.threshold(t) for t in tables.thresholds]
     masks = [f"'{mask}'" for mask in flat.masks(program)]
-    tests = [range(len(masks)), tables.columns, tables.kinds, thresholds, masks, tables.yes, tables.no]
+    tests: list[Sequence[object]] = [range(len(masks)), tables.columns, tables.kinds, masks, tables.yes, tables.no]
     leaves = [range(-1, -1 - program.tree.n_leaves, -1), *(values for values, _ in outputs.values())]
-    write = _packed if dialect.title == "DuckDB" else _values
+    write = {"SQLite": _chunks, "DuckDB": _packed, "PostgreSQL": _values}[dialect.title]
+    if dialect.title == "SQLite":
+        listed = _sqlite_tests(dialect, tests, tables.thresholds)
+    else:
+        infinity = INFINITIES[dialect.title]
+        cuts = ["-" * (t < 0) + infinity if math.isinf(t) else dialect.threshold(t) for t in tables.thresholds]
+        listed = write([*tests, cuts])
     inputs = (_encoded(dialect, source, reading) for source, reading in zip(program.inputs, readings, strict=True))
     columns = [f"{key} AS key{i}" for i, key in enumerate(keys)] + [f"{x} AS x{i}" for i, x in enumerate(inputs)]
     selected = [f"r.key{i} AS {key}" for i, key in enumerate(keys)]
     selected += [f"{typed.format(f'l.out{i}')} AS {name}" for i, (name, (_, typed)) in enumerate(outputs.items())]
     return QUERY.format(
-        tests=write(tests),
+        tests=listed,
         outputs=", ".join(f"out{i}" for i in range(len(outputs))),
         leaves=write(leaves),
         columns=",\n    ".join(columns),
@@ -76,6 +84,26 @@ def query(
 
 def _values(columns: Sequence[Sequence[object]]) -> str:
     return "  VALUES\n" + ",\n".join(f"  ({', '.join(map(str, row))})" for row in zip(*columns, strict=True))
+
+
+def _chunks(columns: Sequence[Sequence[object]]) -> str:
+    """SQLite 3.40 takes a list of over 32,767 rows for a tiny one, and then scans it at every step of every row."""
+    parts = (_values([values[i : i + CHUNK] for values in columns]) for i in range(0, len(columns[0]), CHUNK))
+    return "\n  UNION ALL\n".join(f"  SELECT * FROM (\n{part})" for part in parts)
+
+
+def _sqlite_tests(dialect: Dialect, columns: list[Sequence[object]], thresholds: list[float]) -> str:
+    """Each threshold is a whole number times a power of two. As an expression per row it would take quadratic time."""
+    wholes, powers = [], []
+    for threshold in thresholds:
+        power = 1024 if math.isinf(threshold) else max(math.frexp(threshold)[1] - 53, -1074)
+        wholes.append(int(math.copysign(1, threshold) if power == 1024 else math.ldexp(threshold, -power)))
+        powers.append(power)
+    scales = {power: "9e999" if power == 1024 else dialect.threshold(2.0**power) for power in sorted(set(powers))}
+    whens = "".join(f"    WHEN {power} THEN {scale}\n" for power, scale in scales.items())
+    rows = _chunks([*columns, wholes, powers])
+    kept = ", ".join(f"column{i + 1}" for i in range(len(columns)))
+    return f"  SELECT {kept}, column{len(columns) + 1} * CASE column{len(columns) + 2}\n{whens}  END FROM (\n{rows})"
 
 
 def _packed(columns: Sequence[Sequence[object]]) -> str:
