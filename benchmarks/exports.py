@@ -110,8 +110,8 @@ def run(data: Path, out: Path, quick: bool) -> str:
     has_m2cgen = importlib.util.find_spec("m2cgen") is not None
     lines += m2cgen_lines(forest, X_new, folder) if has_m2cgen else []
     flash = []
-    for leaves in (32,) if quick else (32, 1024):
-        tree = onetree.distill(forest, X, max_leaves=leaves, holdout=0, synthetic=0 if quick else "auto")
+    for leaves in (32,) if quick else (32, 256):
+        tree = onetree.distill(forest, X, max_leaves=leaves, holdout=0, synthetic=0 if quick else 50_000)
         own, size = ours(tree, X_new, folder)
         if not all(np.array_equal(line[-1], tree.predict(X_new)) for line in own):
             raise AssertionError("An export differs from its tree.")
