@@ -42,10 +42,7 @@ def test_imports_point_one_way():
         own = place.parts[0].removesuffix(".py")
         if own not in ("__init__", "__main__"):
             above = LAYERS[: LAYERS.index(own)] if own in LAYERS else LAYERS
-            layers = (name.split(".")[1] for name in imported(path) if name.startswith("onetree."))
-            upward |= {
-                (place.as_posix(), layer)
-                for layer in layers
-                if layer in above or layer in onetree.__all__ and layer not in LAYERS
-            }
+            names = (name.split(".")[1] for name in imported(path) if name.startswith("onetree."))
+            homes = (onetree._HOMES.get(name, name).split(".")[0] for name in names)
+            upward |= {(place.as_posix(), layer) for layer in homes if layer in above}
     assert upward == EXCEPTIONS

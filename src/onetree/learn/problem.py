@@ -73,6 +73,14 @@ class Problem:
     def take(self, rows: np.ndarray) -> "Problem":
         return replace(self, codes=self.codes.take(rows, axis=0), targets=self.targets.take(rows))
 
+    def thin(self, count: int, rng: np.random.Generator) -> tuple["Problem", int]:
+        """About `count` evenly spaced rows, and their spacing."""
+        stride = max(1, round(len(self) / count))
+        if stride == 1:
+            return self, 1
+        part = self.take(np.arange(rng.integers(stride), len(self), stride))
+        return replace(part, min_real=self.min_real / stride), stride
+
     def stump(self, depth: int = 0) -> Draft:
         nodes = leaf()
         nodes["depth"] = depth

@@ -1,0 +1,73 @@
+"""One step of the search: start a branch anew, refit its tests with their subtrees fixed, and keep it if it pays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from onetree.learn.problem import Draft, Problem, join
+
+S = dict(others=4, sample=300, per_leaf=400, copy=0.4, borrow=0.3, over=2.0, margin=0.02, rand=0.4, gprice=0.7, big=64, warm=4,
+ small=[(6, 3, 600, 4, 64), (2, 3, 1800, 4, 64), (1, 3, 5400, 2, 64)], large=[(2, 4, 250, 1, 256), (2, 3, 700, 1, 64), (1, 2, 2500, 1, 32)])
+
+
+@dataclass(frozen=True)
+class Workshop:
+    problem: Problem
+    price: float  # what a leaf must gain on these rows
+    donors: list[Draft]  # rival trees
+    rng: np.random.Generator
+
+    def rework(self, branch: Draft) -> Draft:
+        """The branch, or a new one that is cheaper. The new one is made on a sample, and judged on all the rows."""
+        problem, price = self.problem, self.price
+        few, stride = problem.thin(S["per_leaf"] * (branch.leaves + 2), self.rng)
+        cheap = price / stride
+        lenient = cheap * S["gprice"]  # a weak leaf may yet come good when the tests are refitted
+        draft = few.trim(replace(self, problem=few, price=cheap).propose(branch), lenient)
+        draft = few.develop(draft, refit=True, price=lenient, splits=branch.leaves // 2 + 2, sample=S["sample"])
+        standing = few.develop(branch) if stride > 1 else branch
+        if few.trim(draft, cheap).cost(cheap) > (1 + S["margin"]) * standing.cost(cheap):
+            return branch
+        draft = problem.develop(few.trim(draft, lenient), refit=True, price=price, sample=2 * S["sample"])
+        draft = problem.trim(draft, price)
+        return draft if draft.cost(price) < branch.cost(price) else branch
+
+    def propose(self, branch: Draft) -> Draft:
+        if self.donors and self.rng.random() < S["borrow"]:
+            return self._borrow(branch)
+        if branch.leaves > 2 and self.rng.random() < S["copy"]:
+            return self._lift(branch)
+        return self._regrow(branch)
+
+    def _borrow(self, branch: Draft) -> Draft:
+        """The part of a rival tree that these rows reach."""
+        donor = self.problem.develop(self.donors[self.rng.integers(len(self.donors))])
+        donor = replace(self.problem, max_depth=Problem.max_depth).trim(donor)
+        donor.nodes["depth"] += branch.nodes["depth"][0]
+        return donor
+
+    def _lift(self, branch: Draft) -> Draft:
+        """One of the branch's lower tests on top, with the whole branch on both sides of it."""
+        nodes = branch.nodes
+        lower = np.flatnonzero(nodes["feature"] >= 0)[1:]
+        weights = np.cumsum(nodes["weight"][lower])
+        lifted = lower[np.searchsorted(weights, self.rng.random() * weights[-1])]
+        both = join([nodes[lifted : lifted + 1], nodes, nodes])
+        shift = np.repeat([0, 1, 1 + len(nodes)], [1, len(nodes), len(nodes)]) * (both["feature"] >= 0)
+        both["left"] += shift
+        both["right"] += shift
+        both["left"][0], both["right"][0], both["depth"][0] = 1, 1 + len(nodes), nodes["depth"][0]
+        return self.problem.develop(Draft(both, np.empty((len(both), self.problem.classes + 1))))
+
+    def _regrow(self, branch: Draft) -> Draft:
+        """Greedy growth below a first test on a random column, most often one that the branch uses."""
+        problem, rng = self.problem, self.rng
+        columns = branch.nodes["feature"][branch.nodes["feature"] >= 0]
+        if not len(columns) or rng.random() > 0.6:
+            columns = np.arange(len(problem.columns))[problem.columns["allowed"] > 0]
+        column, offset = columns[rng.integers(len(columns))] if len(columns) else -1, int(rng.integers(2**30))
+        start = problem.stump(branch.nodes["depth"][0])
+        if rng.random() < S["rand"]:  # a handful of rows gives a cut that greedy growth would not
+            start, column = problem.develop(start, splits=1, first_column=column, sample=30, offset=offset), -1
+        splits = int(S["over"] * branch.leaves) + 3
+        return problem.develop(start, splits=splits, price=self.price, sample=S["sample"], first_column=column, offset=offset)
