@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from onetree import threads
 from onetree.data.schema import Column, Schema, plain
 from onetree.errors import LimitError, OneTreeError, unknown
 
@@ -103,13 +104,19 @@ def encode_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> list[np
     return [_encode_column(schema[j], _values(table, place)) for j, place in zip(wanted, places, strict=True)]
 
 
-def encode(schema: Schema, X: Any) -> np.ndarray:
-    """X as a matrix, in column-major order."""
+def encode(schema: Schema, X: Any, *, narrow: bool = False, n_jobs: int | None = 1) -> np.ndarray:
+    """X as a matrix, in column-major order. If `narrow`, it is float32 where that loses nothing."""
     table = as_table(X)
     _check_size(table.shape[0], len(schema))
-    matrix = np.empty((table.shape[0], len(schema)), order="F")
-    for j, values in enumerate(encode_columns(schema, table, range(len(schema)))):
-        matrix[:, j] = values
+    columns = encode_columns(schema, table, range(len(schema)))
+    is_narrow = narrow and all(np.can_cast(values.dtype, np.float32) for values in columns)
+    matrix = np.empty((table.shape[0], len(schema)), np.float32 if is_narrow else float, order="F")
+
+    def copy(rows: slice) -> None:
+        for j, values in enumerate(columns):
+            matrix[rows, j] = values[rows]
+
+    threads.run(copy, threads.blocks(len(matrix), 65536 if is_pandas(table) else 8192), n_jobs)
     return matrix
 
 

@@ -91,7 +91,7 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
         check_rows(teacher, future, truth, options.by)
 
     progress.tell("Asking the model")
-    matrix = frames.encode(teacher.schema, table)
+    matrix = frames.encode(teacher.schema, table, narrow=True, n_jobs=options.n_jobs)
     weights = read_weights(table, options.sample_weight)
     groups = per_row(table, options.groups, "groups")
     rows = Rows(matrix, teacher.answer(matrix, options.n_jobs), weights, groups, np.arange(len(matrix)))

@@ -1,41 +1,28 @@
 """How much work a fit gets. All of it is counted, never timed, so that results repeat."""
 
+import math
 import time
 from dataclasses import dataclass
 
-B = dict(
-    base=8000,
-    power=0.9,
-    most=1_500_000,
-    full=4e6,
-    visits=6e9,
-    rounds=3,
-    stages=3,
-    pop=6,
-    first=0.08,
-    expo=0.7,
-    floor=0.25,
-    real=1.0,
-    pilot=100,
-    price=0.5,
-    fit=0.5,
-    steps=3,
-    pleaves=2,
-    top=3.0,
-)
 SEARCHED_LEAVES = 2048  # larger trees are grown whole and pruned
-ASKING_COST = 6000  # what a row costs a model that can only be asked, in node visits
+MOST_CELLS = 750_000_000  # of made-up rows: 1.5 GB
+ASKING_COST = 8000  # what a row costs a model that can only be asked, in node visits
 
 
 def synthetic_rows(leaves: int | None, real: int, columns: int, classes: int, cost: float | None) -> int:
-    """More rows for more leaves, and fewer for a wide table or a costly teacher."""
-    per_row = (ASKING_COST + 100 * classes if cost is None else cost) + 40 * columns + 1000
+    """More rows for more leaves, and fewer for a wide table or a costly teacher. `cost` is its node visits per row."""
+    per_row = (ASKING_COST + 400 * classes if cost is None else cost) + 40 * columns + 1000
     if leaves is None or leaves > SEARCHED_LEAVES:
-        wanted, work = min(max(B["full"], 20 * real), 2000 * real), B["visits"] * 4 * max(1, real / 100_000)
+        wanted, work = min(max(4e6, 25 * real), 2500 * real), 2.4e10 * max(1, real / 100_000)
     else:
-        wanted = min(B["base"] * max(leaves, 16) ** B["power"], B["most"], 40 * real * max(leaves, 16) ** 0.5)
-        work = wanted * 5000 * max(1, real / 1e9)
-    return int(max(2000, min(wanted, work / per_row, 6e8 / columns)))
+        wanted = min(8000 * max(leaves, 24) ** 0.9, 1.5e6, 40 * real * max(leaves, 16) ** 0.5)
+        work = 5000 * wanted
+    return int(max(2000, min(wanted, work / per_row, MOST_CELLS / columns)))
+
+
+def neighbour_share(real: int, synthetic: int) -> float:
+    """Neighbours are near enough to show where new rows fall only in a large table, and only a huge tree gains."""
+    return min(0.85, max(0.0, math.log10(real / 50_000))) if synthetic > 3 * real else 0.0
 
 
 @dataclass

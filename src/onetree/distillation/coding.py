@@ -5,7 +5,7 @@ import numpy as np
 from onetree.data.schema import Schema
 from onetree.distillation.thresholds import between_levels
 from onetree.errors import LimitError
-from onetree.learn.levels import MOST_LEVELS, Levels, code_columns
+from onetree.learn.levels import MOST_LEVELS, code_columns
 from onetree.learn.problem import Draft, describe_columns
 from onetree.learn.records import MOST_CATEGORIES
 from onetree.teachers import Ensemble

@@ -7,12 +7,14 @@ import numpy as np
 
 from onetree import progress
 from onetree.data.schema import Label, Schema
+from onetree.data.units import one_hot_groups
 from onetree.distillation import budget
-from onetree.distillation.budget import B, Clock
+from onetree.distillation.budget import Clock
 from onetree.distillation.coding import Coding
 from onetree.distillation.options import Options
 from onetree.distillation.rows import Rows
 from onetree.distillation.sampling import Sampler
+from onetree.distillation.synthetic import Maker
 from onetree.distillation.targets import Targets
 from onetree.distillation.thresholds import shorten
 from onetree.learn import search
@@ -79,12 +81,18 @@ class Student:
             total = budget.synthetic_rows(leaves, len(self.rows), len(self.schema), self.targets.slots, cost)
         progress.tell("Making rows")
         self.sampler = self.make_sampler(total)
-        self.problem = self.sampler.extend(self.real, total, leaves, self.clock)
+        self.problem = self.real  # frees the rows of an earlier call
+        self.problem = self.sampler.extend(self.real, self.targets, total, leaves, self.clock)
 
     def make_sampler(self, total: int) -> Sampler:
         assert self.teacher is not None
-        label, options = self.teacher.labeller([level.low for level in self.coding.levels]), self.options
-        return Sampler(self.rows, self.coding, label, self.targets, total, options.random_state, options.n_jobs)
+        coding, n_jobs = self.coding, self.options.n_jobs
+        groups = [group for group in one_hot_groups(self.rows.matrix) if not any(coding.is_category[j] for j in group)]
+        maker = Maker(coding.codes, coding.levels, coding.is_category, groups, total, n_jobs)
+        if share := budget.neighbour_share(len(self.rows), total):
+            maker.use_neighbours(share, self.real, n_jobs)
+        label = self.teacher.labeller([level.low for level in coding.levels])
+        return Sampler(self.rows, coding, maker, label, self.options.random_state, n_jobs)
 
     def learn(
         self,
@@ -105,6 +113,8 @@ class Student:
         if problem.max_depth <= 8 and (leaves is not None or self.classes is None or self.makes_rows):
             limit = min(leaves or 2**8, 2**problem.max_depth)
         if limit is None or limit > budget.SEARCHED_LEAVES:
+            if options.criterion == "auto" and not problem.smooth and self.made_rows:
+                problem = replace(problem, criterion=ENTROPY)  # it borders large pure regions more closely than Gini
             draft = grow_fully(problem, self._least_gain(problem), options.n_jobs, self.clock.past)
             draft = draft if limit is None else problem.prune(draft, limit)
         else:
@@ -130,7 +140,7 @@ class Student:
             return 0.0
         part = problem.take(np.arange(0, len(problem), 1 + len(problem) // 100_000))
         rough = part.develop(part.stump(), splits=2000, sample=1000)
-        return B["price"] * rough.loss / len(part)
+        return 0.5 * rough.loss / len(part)
 
     def _mend(self, tree: Tree, problem: Problem, draft: Draft, ends: np.ndarray) -> Tree:
         """Grow on, from codes of their own, the leaves that give a real row another class than the teacher does."""

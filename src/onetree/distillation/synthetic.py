@@ -1,110 +1,88 @@
 """Made-up rows: real rows with some columns redrawn to fit the rest.
 
 Each column has a small tree that predicts it from the others. To redraw it, a row takes the value of another real row
-in the same leaf. Numbers then move a little by rank and land on the column's own levels. So categories, integers,
-missing values, spikes such as zero, and ties between columns all stay as the data has them.
+in the same leaf. So categories, integers, missing values, spikes such as zero, and ties between columns all stay as the
+data has them. In a large table, where neighbours are truly near, most rows are made between neighbours instead.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from onetree import threads
-from onetree.jit import kernel
+from onetree.distillation import mixing
+from onetree.distillation.neighbours import nearest
 from onetree.learn.levels import Levels
 from onetree.learn.problem import Problem, describe_columns
 from onetree.learn.records import MOST_CATEGORIES, TARGET
 from onetree.learn.votes import descend
 
 Array = np.ndarray
-u64 = np.uint64
-P = dict(redraw=0.4, own=0.42, drawn=0.25, leaf=10, vary=0.0)
-PREDICTORS = 20  # the most columns that one column's tree looks at
-TARGET_CLASSES = 16  # rarer categories count as one while a column's tree is grown
+LEAF_ROWS = 10  # the fewest in a leaf of a column's tree
+PREDICTORS = 20  # the most columns that it looks at
+TARGET_CLASSES = 16  # rarer categories count as one while it is grown
 RANKS = 65536
-
-# A leaf of a column's tree: where its rows' codes stand among the donors, and how far apart their ranks are.
-POOL = np.dtype([("start", "u4"), ("size", "u4"), ("spread", "f4")])
-
-
-@kernel
-def redraw(
-    rows: Array, homes: Array, pools: Array, donors: Array, ranks: Array, tables: Array, starts: Array, seeds: Array, state: int, p: Array, out: Array
-) -> None:
-    """A row around each seed. `starts[j]` says where column j begins in `ranks` and in `tables`, and its table's size."""
-    x = u64(state)
-    for i in range(len(seeds)):
-        seed = u64(seeds[i])
-        x = x * u64(6364136223846793005) + u64(1442695040888963407)
-        scale = np.float32(1 + p[3] * (np.float32(x >> u64(54)) / 512 - 1))
-        chance = u64(1024 * p[0] * scale)
-        for j in range(rows.shape[1]):
-            x = x * u64(6364136223846793005) + u64(1442695040888963407)
-            bits = x ^ (x >> u64(32))
-            pool, drawn = pools[homes[seed, j]], (bits >> u64(54)) < chance
-            donor, own = donors[pool.start + ((bits & u64(0xFFFFFF)) * u64(pool.size) >> u64(24))], rows[seed, j]
-            code = donor if drawn else own
-            # Three uniform draws add up to nearly a bell curve of variance 1.
-            bell = np.float32((bits >> u64(44) & u64(1023)) + (bits >> u64(34) & u64(1023)) + (bits >> u64(24) & u64(1023)))
-            reach = (p[2] if drawn else p[1] * scale) * pool.spread * (bell - np.float32(1534.5)) / np.float32(512)
-            place, size = abs(ranks[starts[j, 0] + code] + reach), np.float32(starts[j, 2])
-            place = min(min(place, abs(np.float32(2) - place)) * size, size - np.float32(1))
-            moved = tables[starts[j, 1] + np.uint32(place)]
-            out[i, j] = moved if (code > 0) & (pool.spread > 0) else code
+NEIGHBOURS, NEIGHBOUR_COLUMNS = 12, 32
 
 
 class Maker:
     """Makes rows around the real `codes`. Inside, a one-hot group is a single category column."""
 
     def __init__(
-        self, codes: Array, levels: list[Levels], is_category: list[bool], groups: list[list[int]], fit_rows: int, n_jobs: int | None
+        self,
+        codes: Array,
+        levels: list[Levels],
+        is_category: list[bool],
+        groups: list[list[int]],
+        total: int,
+        n_jobs: int | None,
     ) -> None:
         grouped = {j for group in groups for j in group}
         self._single = [j for j in range(codes.shape[1]) if j not in grouped]
         self._groups, self._width = groups, codes.shape[1]
-        # In a 0/1 column, 1 has the last code.
-        self._ones = [np.array([len(levels[j]) - 1 for j in group], np.uint16) for group in groups]
+        self._ones = [np.array([len(levels[j]) - 1 for j in group], np.uint16) for group in groups]  # 1 is the last
         merged = [
             np.where((on := codes[:, group] == ones).any(axis=1), on.argmax(axis=1) + 2, 1).astype(np.uint16)
             for group, ones in zip(groups, self._ones, strict=True)
         ]
         self._rows = np.ascontiguousarray(np.column_stack([codes[:, self._single], *merged])) if groups else codes
         counts = [levels[j].counts for j in self._single] + [np.bincount(column) for column in merged]
-        unordered = [is_category[j] or np.count_nonzero(levels[j].counts[1:]) <= 2 for j in self._single]
-        unordered += [True] * len(groups)
-        ranks, tables = zip(*map(_ranks, counts), strict=True)
+        self._ranks, tables = zip(*map(_ranks, counts), strict=True)
+        scales = self._scales = np.zeros(len(counts), mixing.SCALE)
+        scales["ranks"], scales["table"], scales["size"] = _starts(self._ranks), _starts(tables), list(map(len, tables))
+        for place, j in enumerate(self._single):
+            scales["is_ordered"][place] = not is_category[j] and np.count_nonzero(levels[j].counts[1:]) > 2
+        self._common = self._rows, np.concatenate(self._ranks, dtype=np.float32), np.concatenate(tables), scales
+        # The columns' trees cost about as much as making the rows does.
+        self._leaves = self._fit_columns(max(2000, total // max(16, len(counts))), n_jobs)
+        self._near, self._near_share = np.empty((0, 0), np.uint32), 0.0
 
-        is_set = [own and len(count) <= MOST_CATEGORIES + 1 for own, count in zip(unordered, counts, strict=True)]
-        columns, marks = describe_columns(is_set, [np.zeros(len(count), int) for count in counts])
-        sample = self._rows[np.linspace(0, len(codes) - 1, min(fit_rows, len(codes))).astype(int)]
-        predictors = _choose_predictors(sample, ranks)
-
-        def fit(j: int) -> tuple[Array, Array, Array]:
-            targets, others = _column_targets(sample[:, j], None if unordered[j] else ranks[j]), predictors[j]
-            classes = max(2, int(targets["first"].max()) + 1)
-            rows = sample.take(others, axis=1)
-            problem = Problem(rows, targets, columns[others], marks, classes, smooth=True, min_real=P["leaf"])
-            tree = problem.develop(problem.stump(), splits=len(problem) // P["leaf"]).nodes
-            tree["feature"][tree["feature"] >= 0] = others[tree["feature"][tree["feature"] >= 0]]
-            homes = np.zeros(len(codes), np.uint32)
-            descend(tree, self._rows, np.arange(len(codes), dtype=np.uint32), homes)
-            pools = np.zeros(len(tree), POOL)
-            pools["size"] = np.bincount(homes, minlength=len(tree))
-            pools["start"] = j * len(codes) + np.cumsum(pools["size"]) - pools["size"]
-            pools["spread"] = 0 if unordered[j] else np.sqrt(tree["loss"] / tree["weight"] / 2)
-            return homes, pools, self._rows[np.argsort(homes.astype(np.min_scalar_type(len(tree))), kind="stable"), j]
-
-        homes, pools, donors = zip(*threads.run(fit, range(len(counts)), n_jobs), strict=True)
-        starts = np.array([_starts(ranks), _starts(tables), [len(table) for table in tables]], np.uint32).T.copy()
-        flat = np.concatenate(pools), np.concatenate(donors), np.concatenate(ranks, dtype=np.float32), np.concatenate(tables)
-        self._model = np.column_stack(homes) + _starts(pools), *flat, starts
+    def use_neighbours(self, share: float, real: Problem, n_jobs: int | None) -> None:
+        """Make this share of the rows between neighbours, near above all in the columns that the answers turn on."""
+        part = replace(
+            real.thin(50_000, np.random.default_rng(0))[0], min_real=0, max_depth=Problem.max_depth, smooth=True
+        )
+        nodes = part.develop(part.stump(), splits=len(part) // 50, sample=2000).nodes
+        inner = nodes[nodes["feature"] >= 0]
+        drops = inner["loss"] - nodes["loss"][inner["left"]] - nodes["loss"][inner["right"]]
+        gains = np.bincount(inner["feature"], drops.clip(0), self._width)
+        gains = np.array([*gains[self._single], *(gains[group].sum() for group in self._groups)])
+        used = np.argsort(-gains, kind="stable")[:NEIGHBOUR_COLUMNS]
+        weights = (0.05 + gains / (gains[used].mean() or 1)) ** 0.6
+        points, is_ordered = np.empty((len(self._rows), len(used)), np.float32), self._scales["is_ordered"]
+        for place, j in enumerate(used):
+            codes = self._rows[:, j]
+            points[:, place] = (self._ranks[j] * weights[j])[codes] if is_ordered[j] else codes * np.float32(64)
+        caps = np.where(is_ordered, np.inf, 0.1 * weights**2)[used].astype(np.float32)
+        self._near, self._near_share = nearest(points, caps, NEIGHBOURS, np.random.default_rng(0), n_jobs), share
 
     def make(self, seeds: Array, rng: np.random.Generator) -> Array:
         """The codes of a row around each of these real rows."""
         rows = np.empty((len(seeds), self._rows.shape[1]), np.uint16)
-        p = np.array([P["redraw"], P["own"], P["drawn"], P["vary"]], np.float32)
-        redraw(self._rows, *self._model, seeds, rng.integers(2**63), p, rows)
-        return self._expand(rows)
-
-    def _expand(self, rows: Array) -> Array:
+        between = int(self._near_share * len(seeds))  # seeds come in random order, so any stretch of them is fair
+        if between:
+            mixing.interpolate(*self._common, self._near, seeds[:between], rng.integers(2**63), rows[:between])
+        mixing.redraw(*self._common, self._leaves, seeds[between:], rng.integers(2**63), rows[between:])
         if not self._groups:
             return rows
         out = np.ones((len(rows), self._width), np.uint16)
@@ -114,6 +92,33 @@ class Maker:
             member = rows[on, place] - 2
             out[on, np.array(group)[member]] = ones[member]
         return out
+
+    def _fit_columns(self, count: int, n_jobs: int | None) -> tuple[Array, Array, Array]:
+        """From `count` rows, a tree per column. Gives each row's leaves, the leaves, and their codes leaf by leaf."""
+        rows, is_ordered = self._rows, self._scales["is_ordered"]
+        sample = rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+        is_set = [not is_ordered[j] and len(rank) <= MOST_CATEGORIES + 1 for j, rank in enumerate(self._ranks)]
+        columns, marks = describe_columns(is_set, [np.zeros(len(rank), int) for rank in self._ranks])
+        predictors = _choose_predictors(sample, self._ranks)
+
+        def fit(j: int) -> tuple[Array, Array, Array]:
+            targets, others = _column_targets(sample[:, j], self._ranks[j] if is_ordered[j] else None), predictors[j]
+            classes = max(2, int(targets["first"].max()) + 1)
+            problem = Problem(
+                sample.take(others, axis=1), targets, columns[others], marks, classes, True, min_real=LEAF_ROWS
+            )
+            tree = problem.develop(problem.stump(), splits=len(problem) // LEAF_ROWS).nodes
+            tree["feature"][tree["feature"] >= 0] = others[tree["feature"][tree["feature"] >= 0]]
+            homes = np.zeros(len(rows), np.uint32)
+            descend(tree, rows, np.arange(len(rows), dtype=np.uint32), homes)
+            pools = np.zeros(len(tree), mixing.POOL)
+            pools["size"] = np.bincount(homes, minlength=len(tree))
+            pools["start"] = j * len(rows) + np.cumsum(pools["size"]) - pools["size"]
+            pools["spread"] = np.sqrt(tree["loss"] / tree["weight"] / 2) * is_ordered[j]
+            return homes, pools, rows[np.argsort(homes.astype(np.min_scalar_type(len(tree))), kind="stable"), j]
+
+        homes, pools, donors = zip(*threads.run(fit, range(rows.shape[1]), n_jobs), strict=True)
+        return np.column_stack(homes) + _starts(pools), np.concatenate(pools), np.concatenate(donors)
 
 
 def _starts(parts: tuple[Array, ...]) -> Array:
@@ -126,7 +131,9 @@ def _choose_predictors(sample: Array, ranks: tuple[Array, ...]) -> list[Array]:
     if d <= PREDICTORS + 4:
         return [np.delete(np.arange(d), j) for j in range(d)]
     # Whole numbers make the products exact, whatever order the sums are taken in.
-    whole = np.column_stack([(rank[sample[:: 1 + len(sample) // 4000, j]] * 255).round() for j, rank in enumerate(ranks)])
+    whole = np.column_stack(
+        [(rank[sample[:: 1 + len(sample) // 4000, j]] * 255).round() for j, rank in enumerate(ranks)]
+    )
     whole -= whole.mean(axis=0).round()
     products = whole.T @ whole
     closeness = np.abs(products) / np.sqrt(1 + products.diagonal())

@@ -11,7 +11,6 @@ from onetree.learn.records import TARGET
 from onetree.teachers import Answers
 
 MAX_CLASSES = 1000
-T = dict(soft=2.0, adapt=0)
 
 
 class Targets:
@@ -65,7 +64,7 @@ class Targets:
         odds = scores[rows, second] / np.maximum(own, 1e-300)
         if self.threshold is not None:
             odds *= np.where(labels == 1, self.threshold / (1 - self.threshold), (1 - self.threshold) / self.threshold)
-        odds = np.minimum(odds, 1).astype(np.float32) ** T["soft"]
+        odds = np.minimum(odds, 1).astype(np.float32) ** 2
         targets["share"] = np.where(odds > 1e-4, odds / (1 + odds), 0)
         return targets
 

@@ -74,7 +74,9 @@ def shorten(problem: Problem, draft: Draft, levels: dict[int, Levels]) -> None:
             aim = node["threshold"]
             short, seen = _roundings(np.array([aim])), own.low[1:][own.counts[1:] > 0]
             with np.errstate(over="ignore"):
-                unseen = ~np.isin(short.astype(np.float32), seen[(seen >= bounds[0]) & (seen <= bounds[1])].astype(np.float32))
+                unseen = ~np.isin(
+                    short.astype(np.float32), seen[(seen >= bounds[0]) & (seen <= bounds[1])].astype(np.float32)
+                )
             within = (0.9 * bounds[0] + 0.1 * aim < short) & (short < 0.9 * bounds[1] + 0.1 * aim)
             draft.nodes["threshold"][at] = _first(short, within & unseen, np.array([aim]))[0]
 

@@ -6,8 +6,11 @@ import numpy as np
 
 from onetree.learn.problem import Draft, Problem, join
 
-S = dict(others=4, sample=300, per_leaf=400, copy=0.4, borrow=0.3, over=2.0, margin=0.02, rand=0.4, gprice=0.7, big=64, warm=4,
- small=[(6, 3, 600, 4, 64), (2, 3, 1800, 4, 64), (1, 3, 5400, 2, 64)], large=[(2, 4, 250, 1, 256), (2, 3, 700, 1, 64), (1, 2, 2500, 1, 32)])
+SAMPLE = 300  # rows that choose a split
+ROWS_PER_LEAF = 400  # on which a new branch is made
+MARGIN = 1.02  # a new branch that costs more than this times the old one there is not tried on all the rows
+LENIENCE = 0.7  # of the price: a weak leaf may yet come good when the tests are refitted
+BORROW, LIFT, ODD_CUT = 0.3, 0.45, 0.4  # the chance of each kind of start
 
 
 @dataclass(frozen=True)
@@ -20,22 +23,22 @@ class Workshop:
     def rework(self, branch: Draft) -> Draft:
         """The branch, or a new one that is cheaper. The new one is made on a sample, and judged on all the rows."""
         problem, price = self.problem, self.price
-        few, stride = problem.thin(S["per_leaf"] * (branch.leaves + 2), self.rng)
+        few, stride = problem.thin(ROWS_PER_LEAF * (branch.leaves + 2), self.rng)
         cheap = price / stride
-        lenient = cheap * S["gprice"]  # a weak leaf may yet come good when the tests are refitted
+        lenient = cheap * LENIENCE
         draft = few.trim(replace(self, problem=few, price=cheap).propose(branch), lenient)
-        draft = few.develop(draft, refit=True, price=lenient, splits=branch.leaves // 2 + 2, sample=S["sample"])
+        draft = few.develop(draft, refit=True, price=lenient, splits=branch.leaves // 2 + 2, sample=SAMPLE)
         standing = few.develop(branch) if stride > 1 else branch
-        if few.trim(draft, cheap).cost(cheap) > (1 + S["margin"]) * standing.cost(cheap):
+        if few.trim(draft, cheap).cost(cheap) > MARGIN * standing.cost(cheap):
             return branch
-        draft = problem.develop(few.trim(draft, lenient), refit=True, price=price, sample=2 * S["sample"])
+        draft = problem.develop(few.trim(draft, lenient), refit=True, price=price, sample=2 * SAMPLE)
         draft = problem.trim(draft, price)
         return draft if draft.cost(price) < branch.cost(price) else branch
 
     def propose(self, branch: Draft) -> Draft:
-        if self.donors and self.rng.random() < S["borrow"]:
+        if self.donors and self.rng.random() < BORROW:
             return self._borrow(branch)
-        if branch.leaves > 2 and self.rng.random() < S["copy"]:
+        if branch.leaves > 2 and self.rng.random() < LIFT:
             return self._lift(branch)
         return self._regrow(branch)
 
@@ -67,7 +70,9 @@ class Workshop:
             columns = np.arange(len(problem.columns))[problem.columns["allowed"] > 0]
         column, offset = columns[rng.integers(len(columns))] if len(columns) else -1, int(rng.integers(2**30))
         start = problem.stump(branch.nodes["depth"][0])
-        if rng.random() < S["rand"]:  # a handful of rows gives a cut that greedy growth would not
+        if rng.random() < ODD_CUT:  # a handful of rows gives a cut that greedy growth would not
             start, column = problem.develop(start, splits=1, first_column=column, sample=30, offset=offset), -1
-        splits = int(S["over"] * branch.leaves) + 3
-        return problem.develop(start, splits=splits, price=self.price, sample=S["sample"], first_column=column, offset=offset)
+        splits = 2 * branch.leaves + 3
+        return problem.develop(
+            start, splits=splits, price=self.price, sample=SAMPLE, first_column=column, offset=offset
+        )

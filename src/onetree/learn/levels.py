@@ -36,14 +36,6 @@ def look_up(values: np.ndarray, high: np.ndarray, codes: np.ndarray) -> None:
         codes[i] = at if value == value else 0
 
 
-@kernel
-def interleave(columns: np.ndarray, codes: np.ndarray) -> None:
-    for start in range(0, len(codes), 256):
-        for j in range(len(columns)):
-            for i in range(start, min(start + 256, len(codes))):
-                codes[np.uint64(i), j] = columns[j, np.uint64(i)]
-
-
 def code_columns(
     columns: list[np.ndarray], categories: list[int], smooth: bool, n_jobs: int | None
 ) -> tuple[np.ndarray, list[Levels]]:
@@ -64,7 +56,7 @@ def code_columns(
 
     levels = threads.run(work, range(len(columns)), n_jobs if coded.size > 100_000 else 1)
     codes = np.empty(coded.shape[::-1], np.uint16)
-    interleave(coded, codes)
+    threads.run(lambda rows: np.copyto(codes[rows], coded[:, rows].T), threads.blocks(len(codes), 4096), n_jobs)
     return codes, levels
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onetree import progress, threads
-from onetree.learn.branches import S, Workshop
+from onetree.learn.branches import SAMPLE, Workshop
 from onetree.learn.problem import Draft, Problem
 from onetree.tree.pruning import Pruner
 
@@ -26,6 +26,21 @@ class Stage(NamedTuple):
     reach: int  # the leaves in those branches
 
 
+SMALL = Stage(6, 3, 600, 4, 64), Stage(2, 3, 1800, 4, 64), Stage(1, 3, 5400, 2, 64)
+LARGE = Stage(2, 4, 250, 1, 256), Stage(2, 3, 700, 1, 64), Stage(1, 3, 2500, 1, 32)
+HUGE = (Stage(1, 3, 1000, 1, 16),)
+OTHER_COLUMNS = 4
+
+
+def _plan(leaves: int) -> list[tuple[int, Stage]]:
+    """The sizes and stages to go through."""
+    if leaves <= 16:  # rounds are cheap here, so there are more
+        return [(leaves, stage._replace(rounds=2 * stage.rounds)) for stage in SMALL]
+    if leaves <= 64:
+        return [(leaves, stage) for stage in SMALL]
+    return _plan(leaves // 4)[:-1] + [(leaves, stage) for stage in (LARGE if leaves <= 256 else HUGE)]
+
+
 class Candidate(NamedTuple):
     tree: Draft
     price: float  # what its last leaf gains
@@ -34,10 +49,7 @@ class Candidate(NamedTuple):
 def best_tree(
     problem: Problem, leaves: int, rng: np.random.Generator, n_jobs: int | None, out_of_time: Callable[[], bool]
 ) -> Draft:
-    plan = [(leaves, Stage(*stage)) for stage in (S["small"] if leaves <= S["big"] else S["large"])]
-    while plan[0][0] > S["big"]:
-        size = plan[0][0] // S["warm"]
-        plan[:0] = [(size, Stage(*stage)) for stage in (S["small"] if size <= S["big"] else S["large"])[:2]]
+    plan = _plan(leaves)
     pool, donors, search = [], [], Search(problem, 0, n_jobs, out_of_time)
     for step, (size, stage) in enumerate(plan):
         progress.tell("Searching", step / len(plan))
@@ -71,7 +83,7 @@ class Search:
         (tree, price), rng = task
         best = tree
         for _ in range(stage.rounds):
-            part, stride = self.problem.thin(stage.rows_per_leaf * self.leaves, rng)
+            part, stride = self.problem.thin(stage.rows_per_leaf * max(24, self.leaves), rng)
             shop = Workshop(_narrow(part, [tree, *donors], rng), price / stride, donors, rng)
             top = min(self.leaves, stage.reach)
             for reach in [top] * (stage.top_tries - 1) + [top / 2**i for i in range(int(np.log2(top / 1.5)) or 1)]:
@@ -107,7 +119,7 @@ class Search:
 
 def polish(problem: Problem, tree: Draft, leaves: int, price: float) -> Candidate:
     """Refit every test, then move leaves to where they gain most. The tree must be totalled on these rows."""
-    grown = problem.trim(problem.develop(tree, refit=True, splits=leaves + 8, sample=2 * S["sample"], price=price / 4))
+    grown = problem.trim(problem.develop(tree, refit=True, splits=leaves + 8, sample=2 * SAMPLE, price=price / 4))
     losses = Pruner(grown.nodes["left"], grown.nodes["right"], grown.nodes["loss"], 2 * leaves).losses
     step = max(1, leaves // 8)
     fewer, more = losses[np.clip([leaves - 1 - step, leaves - 1 + step], 0, len(losses) - 1)]
@@ -118,5 +130,5 @@ def _narrow(problem: Problem, trees: list[Draft], rng: np.random.Generator) -> P
     """Allow only the columns that these trees test, and a few others. Polishing still looks at them all."""
     columns = problem.columns.copy()
     others = np.setdiff1d(np.flatnonzero(columns["allowed"]), np.concatenate([tree.nodes["feature"] for tree in trees]))
-    columns["allowed"][rng.permutation(others)[S["others"] :]] = False
+    columns["allowed"][rng.permutation(others)[OTHER_COLUMNS:]] = False
     return replace(problem, columns=columns)

@@ -158,10 +158,14 @@ def find_split(
             j, missing = np.int64(window.column), False
             for c in range(k):
                 missing |= hist[base + c] > 0
-            is_set, by, own_rule = columns[j].is_set, -1, (criterion, min_real, k, width, columns[j].direction)
+            is_set, by, own_rule = (
+                columns[j].is_set,
+                np.int64(-1),
+                (criterion, min_real, k, width, columns[j].direction),
+            )
             for turn in range((min(k, SET_ORDERS) if k > 2 else 1) if is_set else 1 + missing):
                 if is_set:
-                    above, by = by, -1
+                    above, by = by, np.int64(-1)
                     for c in range(k):
                         lighter = above < 0 or sums[c] < sums[above] or (sums[c] == sums[above] and c > above)
                         if lighter and (by < 0 or sums[c] > sums[by]):
