@@ -140,4 +140,5 @@ def run(data, out, quick):
         ["Geometric mean", "2x", f"{geometric_mean(ratios.values()):.1f}x"],
         [f"Worst case ({slowest})", "1x", f"{ratios[slowest]:.1f}x"],
     ]
-    return f"{markdown(header, lines)}\n\n{markdown(['Default `distill` is faster than Trustee by', 'Target', 'Measured'], speed)}"
+    title = "Default `distill` is faster than Trustee by"
+    return f"{markdown(header, lines)}\n\n{markdown([title, 'Target', 'Measured'], speed)}"

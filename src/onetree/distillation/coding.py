@@ -36,7 +36,7 @@ class Coding:
         self._orders: dict[int, np.ndarray] = {}
 
     def order_categories(self, codes: np.ndarray, targets: np.ndarray) -> None:
-        """Columns with too many categories for a set are cut like numbers, in the order of the answers that they get."""
+        """Too many categories for a set are cut like numbers, in the order of the answers that they get."""
         for j in np.flatnonzero(self.is_category & ~self.columns["is_set"].astype(bool)).tolist():
             answer = targets["first"] + targets["share"] * (targets["second"].astype(float) - targets["first"])
             sums, counts = (np.bincount(codes[:, j], weights, len(self.levels[j])) for weights in (answer, None))

@@ -1,11 +1,13 @@
 """The two compiled ways to make a row around a real one. Both move numbers by rank, and land on the column's levels."""
 
+from typing import Any
+
 import numpy as np
 
 from onetree.jit import kernel, step
+from onetree.learn.records import Array, u64
 
-Array = np.ndarray
-u64, f32 = np.uint64, np.float32
+f32: Any = np.float32
 
 # A leaf of a column's tree: where its rows' codes stand among the donors, and how far apart their ranks are.
 POOL = np.dtype([("start", "u4"), ("size", "u4"), ("spread", "f4")])

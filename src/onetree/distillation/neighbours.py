@@ -4,11 +4,10 @@ import numpy as np
 
 from onetree import threads
 from onetree.jit import kernel
+from onetree.learn.records import Array, u64
 
 CELL = 256
 CUTTINGS = 2  # for each of two threads
-Array = np.ndarray
-u64 = np.uint64
 
 
 @kernel

@@ -64,7 +64,7 @@ def read_weights(table: Any, option: Any) -> np.ndarray:
 
 
 def set_aside(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Mark about that share of the rows that have weight: whole groups, or the same share of each of the model's classes."""
+    """Mark about that share of the rows that have weight: whole groups, or that share of each class."""
     usable = np.flatnonzero(rows.weights > 0)
     aside = np.zeros(len(rows), bool)
     if len(usable) < 2:

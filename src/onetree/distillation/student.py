@@ -110,7 +110,7 @@ class Student:
             problem = replace(problem, targets=problem.targets.copy())
             problem.targets["weight"] *= emphasis[problem.targets["first"]]
         limit = leaves
-        if problem.max_depth <= 8 and (leaves is not None or self.classes is None or self.makes_rows):
+        if problem.max_depth <= 8 and (leaves or self.made_rows):
             limit = min(leaves or 2**8, 2**problem.max_depth)
         if limit is None or limit > budget.SEARCHED_LEAVES:
             if options.criterion == "auto" and not problem.smooth and self.made_rows:
@@ -138,7 +138,7 @@ class Student:
         """Scores never come out pure, so with made-up rows growth stops where a leaf no longer pays its way."""
         if not problem.smooth or not self.made_rows:
             return 0.0
-        part = problem.take(np.arange(0, len(problem), 1 + len(problem) // 100_000))
+        part = problem.thin(100_000, np.random.default_rng(0))[0]
         rough = part.develop(part.stump(), splits=2000, sample=1000)
         return 0.5 * rough.loss / len(part)
 

@@ -11,6 +11,7 @@ from onetree.learn.records import TARGET
 from onetree.teachers import Answers
 
 MAX_CLASSES = 1000
+RARE_EVENT = 0.02
 
 
 class Targets:
@@ -31,6 +32,9 @@ class Targets:
         elif self.smooth and real.scores is None:
             raise OneTreeError("match='probability' needs a model that gives probabilities, and this one does not.")
         self.class_weights = _class_weights(options.class_weight, classes or (), real.labels, self.slots)
+        if real.labels is not None and self.slots == 2 and not self.smooth and options.class_weight is None:
+            # A tree that only counts rows gives up half of a rare event. This about evens recall and precision.
+            self.class_weights[np.bincount(real.labels, minlength=2) < RARE_EVENT * len(real.labels)] = 2
 
     def __call__(self, answers: Answers, rng: np.random.Generator) -> np.ndarray:
         """Targets weighted by class. An answer that is none of the classes gets no weight."""
@@ -54,7 +58,7 @@ class Targets:
             rivals[rows, labels] = 0
             if self.smooth:  # a rival drawn by its probability stands, in the mean, for them all
                 np.cumsum(rivals, axis=1, out=rivals)
-                rivals = rivals > rng.random((len(rows), 1)) * rivals[:, -1:]
+                rivals[:] = rivals > rng.random((len(rows), 1)) * rivals[:, -1:]
             second = rivals.argmax(axis=1)
         targets["second"] = second
         if self.smooth:

@@ -16,6 +16,7 @@ def grow_fully(
     problem: Problem, price: float = 0.0, n_jobs: int | None = None, out_of_time: Callable[[], bool] = bool
 ) -> Draft:
     """Split every leaf that loses more than `price`: the top a level at a time, then each branch on its own."""
+    tree, done = problem.stump(), 0
 
     def split(task: tuple[int, np.ndarray]) -> Draft:
         at, rows = task
@@ -32,7 +33,6 @@ def grow_fully(
         progress.tell("Growing the tree", done / len(problem))
         return Draft(draft.nodes.copy(), draft.sums)
 
-    tree, done = problem.stump(), 0
     tasks, branches = [(0, problem.all_rows())], []
     while tasks:
         large = [task for task in tasks if len(task[1]) > BRANCH_ROWS and not (task[0] and out_of_time())]

@@ -3,16 +3,13 @@
 import numpy as np
 
 from onetree.jit import kernel, step
-from onetree.learn.records import BINS, ERROR, NO_CUT, VOTE, WINDOW
+from onetree.learn.records import BINS, ERROR, NO_CUT, VOTE, WINDOW, Array, Record, i64, u64
 from onetree.learn.splitting import centre_cut, find_split, lay_window_near, lay_windows
 from onetree.learn.votes import class_votes, descend, goes_left, side_votes
 
-Array = np.ndarray
-u64 = np.uint64
-
 
 @step
-def partition(node: np.void, codes: Array, rows: Array, spare: Array) -> int:
+def partition(node: Record, codes: Array, rows: Array, spare: Array) -> int:
     """Put the node's left rows first, keeping their order so that memory is read forwards."""
     cut, mask, column, start, end = node.cut, node.mask, u64(node.feature), node.start, node.end
     left, right = u64(start), u64(0)
@@ -24,11 +21,11 @@ def partition(node: np.void, codes: Array, rows: Array, spare: Array) -> int:
         right += u64(1) - side
     for i in range(right):
         rows[left + u64(i)] = spare[u64(i)]
-    return np.int64(left)
+    return i64(left)
 
 
 @step
-def settle(node: np.void, sums: Array, smooth: bool) -> None:
+def settle(node: Record, sums: Array, smooth: bool) -> None:
     """Read a node's label and loss off its sums: one per slot, then the sum of squares."""
     weight, squares, label = 0.0, 0.0, 0
     for c in range(len(sums) - 1):
@@ -40,7 +37,7 @@ def settle(node: np.void, sums: Array, smooth: bool) -> None:
 
 
 @step
-def total(node: np.void, sums: Array, targets: Array, rows: Array, smooth: bool) -> None:
+def total(node: Record, sums: Array, targets: Array, rows: Array, smooth: bool) -> None:
     for c in range(len(sums)):
         sums[c] = 0.0
     real, squares = 0.0, 0.0
@@ -94,7 +91,7 @@ def worth_of_leaves(nodes: Array, sums: Array, smooth: bool, worth: Array) -> No
 
 @step
 def open_up(columns: Array, own: int, only: int, opened: Array) -> None:
-    """The columns that one search may use. A refit of column `own` may move a monotonic test, but not add or turn one."""
+    """The columns that a search may use. A refit of column `own` may move a monotonic test, not add or turn one."""
     for j in range(len(columns)):
         opened[j] = columns[j]
         opened[j].allowed &= (only < 0 or j == only) and (own < 0 or j == own or not columns[j].direction)
@@ -102,7 +99,7 @@ def open_up(columns: Array, own: int, only: int, opened: Array) -> None:
 
 
 @step
-def retest(node: np.void, test: tuple, codes: Array, rows: Array, votes: Array, n: int, ends: Array) -> None:
+def retest(node: Record, test: tuple, codes: Array, rows: Array, votes: Array, n: int, ends: Array) -> None:
     """Give an inner node another test, turned the way that the votes lean, and move its rows' leaves along."""
     column, cut, mask = test
     lean = 0.0
@@ -150,24 +147,24 @@ def develop(
         descend(nodes, codes, rows, ends[0])
 
     nodes[0].start, nodes[0].end = 0, len(rows)
-    given, visited, waiting, splits = count, np.int64(0), np.int64(0), s.splits
+    given, visited, waiting, splits = count, i64(0), i64(0), s.splits
     while visited < count or (waiting and splits):
         if visited < count:
             at = visited
             visited += 1
             node = nodes[at]
-            own = np.int64(node.feature)
-            n, k, left, right, met = np.int64(0), np.int64(2), 0.0, 0.0, 0.0
+            own = i64(node.feature)
+            n, k, left, right, met = i64(0), i64(2), 0.0, 0.0, 0.0
             if own < 0:
                 total(node, sums[at], targets, rows, smooth)
                 if splits and node.loss > s.price and node.depth < s.max_depth and node.real >= 2 * s.min_real:
                     n, k = class_votes(node, targets, rows, s, slots, votes)
             elif s.refit:
                 n, left, right, met = side_votes(nodes, at, worth, codes, targets, rows, smooth, ends, votes)
-            gain, column, cut, mask = -1.0, np.int64(-1), np.int64(0), u64(0)
+            gain, column, cut, mask = -1.0, i64(-1), i64(0), u64(0)
             if n and (own < 0 or met < (left + right) * (1 - 1e-9)):
                 open_up(columns, own, s.first_column if at == 0 else -1, opened)
-                rule = (s.criterion, s.min_real, k) if own < 0 else (np.int64(ERROR), 0.0, k)
+                rule = (s.criterion, s.min_real, k) if own < 0 else (i64(ERROR), 0.0, k)
                 # A refit lets a sample choose the column, then all votes settle between it and the present one.
                 stride = 1 if own < 0 else 1 + n // (2 * s.sample)
                 some, few = (votes[n:], n // stride) if stride > 1 else (votes, n)
@@ -177,7 +174,7 @@ def develop(
                 for turn in range(1 + (own >= 0)):
                     if turn:
                         some, few, laid = votes, n, 1 + (column >= 0 and stride > 1)
-                        lay_window_near(windows[0], opened, own, np.int64(node.cut))
+                        lay_window_near(windows[0], opened, own, i64(node.cut))
                         lay_window_near(windows[1], opened, max(column, 0), cut)
                     found = find_split(codes, some, few, opened, windows, laid, rule, work)
                     if found[0] > gain or stride > 1:
@@ -237,9 +234,10 @@ def trim(nodes: Array, root: int, price: float, min_real: float, max_depth: int,
         if nodes[a].weight == 0 or nodes[b].weight == 0:
             live = a if nodes[b].weight == 0 else b
             cost[at], leaves[at], stand_in[at] = cost[live], leaves[live], stand_in[live]
-        elif min(nodes[a].real, nodes[b].real) >= min_real and node.depth < max_depth:
-            if cost[a] + cost[b] < cost[at] - 1e-13 * node.weight:
-                cost[at], leaves[at] = cost[a] + cost[b], leaves[a] + leaves[b]
+            continue
+        is_allowed = min(nodes[a].real, nodes[b].real) >= min_real and node.depth < max_depth
+        if is_allowed and cost[a] + cost[b] < cost[at] - 1e-13 * node.weight:
+            cost[at], leaves[at] = cost[a] + cost[b], leaves[a] + leaves[b]
     stack[0], stack[1], size, count = root, nodes[root].depth, 2, 0
     while size:
         size -= 2

@@ -5,7 +5,15 @@ weight between two slots: its class and the runner-up. A regression value, scale
 which makes Gini impurity the squared error. So one engine serves both tasks.
 """
 
+from typing import Any
+
 import numpy as np
+
+# Kernels mix these in ways that NumPy's type hints cannot follow. An unsigned index spares a test for a negative one.
+Array = np.ndarray
+Record = Any
+i64: Any = np.int64
+u64: Any = np.uint64
 
 TARGET = np.dtype([("first", "u2"), ("second", "u2"), ("weight", "f4"), ("share", "f4"), ("real", "f4")])
 

@@ -50,7 +50,8 @@ def best_tree(
     problem: Problem, leaves: int, rng: np.random.Generator, n_jobs: int | None, out_of_time: Callable[[], bool]
 ) -> Draft:
     plan = _plan(leaves)
-    pool, donors, search = [], [], Search(problem, 0, n_jobs, out_of_time)
+    pool, donors = list[Candidate](), list[Draft]()
+    search = Search(problem, 0, n_jobs, out_of_time)
     for step, (size, stage) in enumerate(plan):
         progress.tell("Searching", step / len(plan))
         if size != search.leaves:

@@ -9,10 +9,8 @@ import math
 import numpy as np
 
 from onetree.jit import step
-from onetree.learn.records import BINS, ENTROPY, ERROR, NO_CUT
+from onetree.learn.records import BINS, ENTROPY, ERROR, NO_CUT, Array, Record, i64, u64
 
-Array = np.ndarray
-u64 = np.uint64
 SET_ORDERS = 3  # with many classes, categories are sorted by each of this many heaviest ones
 
 
@@ -27,7 +25,7 @@ def fill(codes: Array, votes: Array, n: int, windows: Array, count: int, k: int,
         row, first, second, a, b = vote.row, u64(vote.first), u64(vote.second), vote.a, vote.b
         for w in range(count):
             window = windows[u64(w)]
-            code = np.int64(codes[row, window.column])
+            code = i64(codes[row, window.column])
             place = min(max((code - window.low) >> window.shift, 0) + 1, window.bins) if code else 0
             at = u64((w * BINS + place) * width)
             hist[at + first] += a
@@ -111,7 +109,7 @@ def lay_windows(codes: Array, votes: Array, n: int, columns: Array, windows: Arr
 
 
 @step
-def lay_window_near(window: np.void, columns: Array, column: int, cut: int) -> None:
+def lay_window_near(window: Record, columns: Array, column: int, cut: int) -> None:
     """A close look at one test: all of a set's categories, or about a tenth of the levels around a cut."""
     shift = 0
     while columns[column].levels >> shift > 16 * BINS:
@@ -142,7 +140,7 @@ def sort_categories(hist: Array, base: int, bins: int, k: int, width: int, by: i
 def find_split(
     codes: Array, votes: Array, n: int, columns: Array, windows: Array, count: int, rule: tuple, work: tuple
 ) -> tuple[float, int, int, np.uint64]:
-    """The gain, column, cut and mask of the best test for votes[:n] in the windows. The column is -1 if there is none."""
+    """The gain, column, cut and mask of the best test for votes[:n] in the windows, or column -1."""
     hist, sums, order, keys = work
     criterion, min_real, k = rule
     width = k + (min_real > 0)
@@ -155,17 +153,17 @@ def find_split(
                 sums[c] += hist[place * width + c]
         for w in range(count):
             window, base = windows[w], w * BINS * width
-            j, missing = np.int64(window.column), False
+            j, missing = i64(window.column), False
             for c in range(k):
                 missing |= hist[base + c] > 0
             is_set, by, own_rule = (
                 columns[j].is_set,
-                np.int64(-1),
+                i64(-1),
                 (criterion, min_real, k, width, columns[j].direction),
             )
             for turn in range((min(k, SET_ORDERS) if k > 2 else 1) if is_set else 1 + missing):
                 if is_set:
-                    above, by = by, np.int64(-1)
+                    above, by = by, i64(-1)
                     for c in range(k):
                         lighter = above < 0 or sums[c] < sums[above] or (sums[c] == sums[above] and c > above)
                         if lighter and (by < 0 or sums[c] > sums[by]):
@@ -208,7 +206,7 @@ def centre_cut(codes: Array, votes: Array, n: int, columns: Array, marks: Array,
         return 0
     below, above = 1, NO_CUT + 1
     for i in range(n):
-        code = np.int64(codes[votes[u64(i)].row, u64(column)])
+        code = i64(codes[votes[u64(i)].row, u64(column)])
         below, above = max(below, code if code <= cut else 0), min(above, code if code > cut else NO_CUT + 1)
     if above > NO_CUT:
         return NO_CUT

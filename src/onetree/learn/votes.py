@@ -3,9 +3,8 @@
 import numpy as np
 
 from onetree.jit import kernel, step
+from onetree.learn.records import Array, Record, i64, u64
 
-Array = np.ndarray
-u64 = np.uint64
 LANES = 256
 
 
@@ -28,7 +27,7 @@ def descend(nodes: Array, codes: Array, rows: Array, ends: Array) -> None:
             for lane in range(active):
                 i = lanes[lane]
                 node = nodes[ends[i]]
-                left = np.int64(goes_left(node.cut, node.mask, codes[rows[i], u64(node.feature)]))
+                left = i64(goes_left(node.cut, node.mask, codes[rows[i], u64(node.feature)]))
                 after = u64(node.right + left * (node.left - node.right))
                 ends[i], lanes[kept] = after, i
                 kept += u64(nodes[after].feature >= 0)
@@ -36,13 +35,13 @@ def descend(nodes: Array, codes: Array, rows: Array, ends: Array) -> None:
 
 
 @step
-def class_votes(node: np.void, targets: Array, rows: Array, s: np.void, slots: Array, votes: Array) -> tuple[int, int]:
+def class_votes(node: Record, targets: Array, rows: Array, s: Record, slots: Array, votes: Array) -> tuple[int, int]:
     """Every so many of the node's rows, with the classes among them numbered from 0. Gives both counts.
 
     Rows that the node gets wrong are fewer and say more, so they have a stride of their own.
     """
     count = node.end - node.start
-    wrong = count if s.smooth else np.int64(count * node.loss / node.weight)
+    wrong = count if s.smooth else i64(count * node.loss / node.weight)
     stride, wrong_stride = 1 + count // s.sample, 1 + wrong // s.sample
     wait, wrong_wait = s.offset % stride, s.offset % wrong_stride
     n, k = 0, 2 if s.classes == 2 else 0
@@ -51,7 +50,7 @@ def class_votes(node: np.void, targets: Array, rows: Array, s: np.void, slots: A
     for i in range(node.start, node.end):
         row = rows[u64(i)]
         target = targets[row]
-        usual = np.int64((target.first == node.label) | (s.smooth != 0))
+        usual = i64((target.first == node.label) | (s.smooth != 0))
         wait, wrong_wait = wait - usual, wrong_wait - 1 + usual
         if (wait | wrong_wait) >= 0:
             continue
@@ -88,7 +87,7 @@ def side_votes(
     """
     node = nodes[at]
     own, home, away = rows[node.start : node.end], ends[0], ends[1]
-    left, right = np.int64(node.left), np.int64(node.right)
+    left, right = i64(node.left), i64(node.right)
     for i in range(len(own)):
         away[u64(i)] = left + (right - left) * (home[own[u64(i)]] < right)  # depth first: left's leaves come first
     descend(nodes, codes, own, away)
@@ -103,5 +102,5 @@ def side_votes(
         vote, side, size = votes[n], (lead > 0) == (here >= right), abs(lead)
         vote.row, vote.first, vote.a, vote.b = row, side, size, 0.0
         n += u64(size != 0)
-        for_right, every, met = for_right + size * side, every + size, met + max(lead, np.float32(0))
-    return np.int64(n), every - for_right, for_right, met
+        for_right, every, met = for_right + size * side, every + size, met + size * (lead > 0)
+    return i64(n), every - for_right, for_right, met
