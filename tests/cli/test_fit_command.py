@@ -36,10 +36,12 @@ def test_from_a_file_to_results_that_the_other_commands_open(run, table, family)
     assert (tree.threshold, tree.monotonic) == (0.6, {"debt ratio": -1})
 
     agreement = np.mean((tree.predict(table) == "good") == (model.predict_proba(table)[:, 1] >= 0.6))
+    assert ((model.predict(table) == "good") == (model.predict_proba(table)[:, 1] >= 0.6)).all()
     audited = run("audit", "out/tree.json", "out/model.skops", "loans.csv", "--json")
     assert json.loads(audited.out)["fidelity"] == pytest.approx(agreement)
     assert run("distill", "out/model.skops", "loans.csv", "--synthetic", 0, "--out", "again").code == 0
     assert [column.kind for column in onetree.load("again/tree.json").schema] == [column.kind for column in tree.schema]
+    assert onetree.load("again/tree.json").threshold == 0.6
     assert "--force" in run(*command).err
 
 

@@ -58,7 +58,7 @@ FORMS = {
     "space after separator": saved(quoting=1).replace('","', '", "'),
     "byte-order mark": TEXT.encode("utf-8-sig"),
     "utf-16": saved(sep="\t").encode("utf-16"),
-    "windows": saved(lineterminator="\r\n").encode("cp1252"),
+    "windows": saved(lineterminator="\r\n"),
     "old mac": saved(lineterminator="\r"),
     "title": "Customers, 2024\n\n" + TEXT,
     "title with semicolons": "Customers, 2024;;;;\n" + saved(sep=";"),

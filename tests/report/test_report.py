@@ -144,7 +144,8 @@ def test_proofs_and_exact_trees():
     proof = onetree.prove(tree, model, X)
     report = make_report(tree, model, X, proof=proof)
     share = np.mean([proof.leaves[leaf].status == "proven" for leaf in tree.apply(X)])
-    assert f"{share:.1%} of rows in proven leaves" in text_of(report)
+    assert proof.core_share > 0
+    assert f"{share + proof.core_share:.1%} of rows in proven regions {share:.1%} in proven leaves" in text_of(report)
     assert data_of(report)["proof"] == [leaf.status for leaf in proof.leaves]
     assert "gives the model's answer for every input" in text_of(make_report(onetree.exact_tree(model)))
     with pytest.raises(OneTreeError, match="proof is not of this tree"):

@@ -35,6 +35,7 @@ def audit(
     trust_pickle: common.TrustPickle = False,
     scheduler: common.Scheduler = None,
     n_jobs: common.Jobs = None,
+    encoding: common.Encoding = None,
 ) -> None:
     """Measure how far a tree follows its model on every row of DATA."""
     from onetree import evaluation

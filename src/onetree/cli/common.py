@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onetree import atomic
-from onetree.errors import OneTreeError, unknown
+from onetree.errors import OneTreeError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +57,25 @@ MaxLeaves = Annotated[
     typer.Option("--max-leaves", metavar="N|none", help="The most leaves, or none for no limit. Default: 32."),
 ]
 
+
+def _use_encoding(context: typer.Context, name: str | None) -> None:
+    if name is not None:
+        from onetree.data.files import text_encoding
+
+        context.with_resource(text_encoding(name))
+
+
+# It takes effect by itself, for the whole command, whose own parameter stays None.
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        callback=_use_encoding,
+        help="Of text tables that are not Unicode, such as cp1252.",
+    ),
+]
+
 RESULTS = ("report.html", "audit.json", "tree.json")
 
 
@@ -95,19 +114,11 @@ def open_model(path: Path, trust_pickle: bool) -> Any:
     return load_model(path, trust_pickle=trust_pickle)
 
 
-def read_rows(source: str | Path, schema: Schema | None = None) -> pd.DataFrame:
-    """A whole table in memory. Give a tree's schema so that its columns are read as the tree knows them."""
+def read_rows(source: str | Path, schema: Schema) -> pd.DataFrame:
+    """A whole table in memory, with a tree's columns read as it knows them."""
     from onetree.data.files import read_table
 
     return read_table(source, schema)
-
-
-def split_target(frame: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, pd.Series | None]:
-    if target is None:
-        return frame, None
-    if target not in frame.columns:
-        raise unknown("column", target, frame.columns)
-    return frame.drop(columns=target), frame[target]
 
 
 def note(message: str) -> None:

@@ -49,6 +49,7 @@ def distill(
     trust_pickle: common.TrustPickle = False,
     out: common.OutFolder = None,
     force: common.Force = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Turn a saved model into one audited tree.
 

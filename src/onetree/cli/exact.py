@@ -49,17 +49,20 @@ def exact(
     n_jobs: common.Jobs = None,
     trust_pickle: common.TrustPickle = False,
     force: common.Force = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Make a tree that equals an ensemble for every input."""
     limit = common.leaf_limit(max_leaves)["max_leaves"]
     folder = common.choose_folder(out, force, "onetree-exact")
     with common.progress():
+        from onetree.distillation.sources import model_rows
         from onetree.exact import exact_tree
         from onetree.exact.subject import make_subject
         from onetree.report import make_report
 
         model = common.open_model(model_file, trust_pickle)
-        X = None if data is None else common.split_target(common.read_rows(data), target)[0]
+        labels = [target] if target else []
+        X = None if data is None else model_rows(model, data, labels).whole().drop(columns=labels)
         subject = make_subject(model, X, threshold=threshold)
         region = _region(within, within_data, X, subject.domain.schema)
         limits: dict[str, Any] = {"max_leaves": limit, "time_limit": time_limit, "n_jobs": n_jobs}
@@ -90,6 +93,7 @@ def prove(
     n_jobs: common.Jobs = None,
     trust_pickle: common.TrustPickle = False,
     force: common.Force = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Prove each leaf of a tree equal to the model, or refute it."""
     common.check_file(report, force, [common.tree_path(tree_file), model_file, *filter(None, [data])])
@@ -132,6 +136,7 @@ def explain(
     as_json: AsJson = False,
     n_jobs: common.Jobs = None,
     trust_pickle: common.TrustPickle = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """Show why one row gets its answer, and what would change it."""
     if train is not None and (model_file is None or target is None):

@@ -66,6 +66,7 @@ def export(
     max_depth: Annotated[int | None, _option("--max-depth", "N", "Pictures: fold the tree to this depth.")] = None,
     impurity: Annotated[Text, _option("--impurity", "gini|entropy", "Pictures: show it in each node.")] = None,
     scale: Annotated[float | None, _option("--scale", "X", "png: multiply the pixels.")] = None,
+    encoding: common.Encoding = None,
 ) -> None:
     """Write a tree as code, SQL, a spreadsheet, ONNX, a table of rules or a picture."""
     given = locals() | {"columns": _pairs("--column", columns), "cells": _pairs("--cell", cells)}

@@ -59,6 +59,7 @@ def fit(
     scheduler: common.Scheduler = None,
     out: common.OutFolder = None,
     force: common.Force = False,
+    encoding: common.Encoding = None,
 ) -> None:
     """From a plain table: tune and compare ensembles, and distil the winner."""
     given = {name: value for name, value in locals().items() if name not in ("data", "out", "force")}

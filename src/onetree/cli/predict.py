@@ -25,6 +25,7 @@ def predict(
     out: common.OutFile = None,
     force: common.Force = False,
     scheduler: common.Scheduler = None,
+    encoding: common.Encoding = None,
 ) -> None:
     """Give the tree's answer for every row of DATA, in order."""
     from onetree.data.files import write_delimited

@@ -34,6 +34,7 @@ def report(
     force: common.Force = False,
     trust_pickle: common.TrustPickle = False,
     n_jobs: common.Jobs = None,
+    encoding: common.Encoding = None,
 ) -> None:
     """Write one offline HTML page on a tree."""
     if out.suffix.lower() not in (".html", ".htm"):

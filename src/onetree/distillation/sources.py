@@ -22,7 +22,7 @@ from onetree.distillation.subsample import Sample, even_sample, with_rare_classe
 from onetree.errors import LimitError, OneTreeError, unknown
 from onetree.evaluation.auditing import check_rows, own_names
 from onetree.evaluation.rows import column_of
-from onetree.teachers import Teacher, known_columns, make_teacher
+from onetree.teachers import Teacher, known_columns, make_teacher, model_names
 from onetree.tree import Tree
 
 SAMPLE_ROWS, ROWS_PER_LEAF, MOST_ROWS, MOST_CELLS = 250_000, 200, 2_000_000, 25_000_000
@@ -39,12 +39,11 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
     options, target = _with_target(replace(options, random_state=seed), X, target)
     by = options.by if options.future is None else None
     named = column_names(groups=options.groups, sample_weight=options.sample_weight, by=by)
-    own = own_names(model)
-    source = open_source(X) if is_dask(X) else _files(model, X, own, [*named, target] if target else named)
+    source = open_source(X) if is_dask(X) else model_rows(model, X, [*named, target] if target else named)
     sample, count = _sample(source, options)
 
     progress.tell("Reading the model")
-    features, local = _teacher(model, sample.rows, options, target, [] if own else named)
+    features, local = _teacher(model, sample.rows, options, target, [] if own_names(model) else named)
     if options.future is not None:  # a fault in these rows should not cost a whole fit
         future, truth = options.future if isinstance(options.future, tuple) else (options.future, None)
         check_rows(local, future, truth, options.by)
@@ -70,10 +69,12 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
     return tree, local, rows
 
 
-def _files(model: Any, path: Any, own: list[str] | None, also: list[str]) -> Files:
+def model_rows(model: Any, path: Any, also: list[str]) -> Files:
     """Only the model's columns if the file has them by name, and their categories as the model spells them."""
-    known = {column.name: column for column in known_columns(model)}
+    own = own_names(model)
     found = read_names(path, [*(own or ()), *also])
+    own = own and model_names(model, found)  # LightGBM rewrites names, and the tree should have the file's
+    known = {column.name: column for column in known_columns(model, found)}
     names = own if own and len(match_names(found, own)) == len(own) else found
     if names is found:  # a name of ours, in another case, stands for the file's
         spellings = match_names(found, [*known, *also])

@@ -57,6 +57,9 @@ def _proven(tree: Tree, proof: Any) -> Tile:
         return Tile(number(proof.error_at_most), "proven bound on the error")
     if proof.proven_share is None:
         return Tile(f"{proof.counts['proven']:,}", "proven", f"of {counted(tree.n_leaves, 'leaf', 'leaves')}")
+    if proof.core_share:
+        parts = f"{percent(proof.proven_share)} in proven leaves, {percent(proof.core_share)} in proven parts of others"
+        return Tile(percent(proof.proven_share + proof.core_share), "of rows in proven regions", parts)
     return Tile(percent(proof.proven_share), "of rows in proven leaves", f"{proven} proven")
 
 

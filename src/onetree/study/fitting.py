@@ -6,6 +6,9 @@ from typing import Any
 
 import joblib
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import Pipeline
 
 from onetree import progress
 from onetree.data import cluster
@@ -91,6 +94,8 @@ def fit(
         results = search.run(candidates)
         winner, leaderboard, curves = finish(bench, search.leaders(results))
 
+    if threshold is not None:
+        _fix_cutoff(winner, threshold, X, data.labels(data.known))
     tree, direct = trees.make_trees(winner, data, balancer, by, options)
     models = {f"{leaderboard[0].family} (winner)": winner, "distilled tree": tree, "direct tree": direct}
     comparison = trees.compare(models, data, scoring, threshold)
@@ -102,6 +107,13 @@ def fit(
     pairs = [(places[fitted], places[held]) for fitted, held in cuts]
     split = Split(places[data.training], places[data.validation], places[data.future], pairs)
     return Study(winner, tree, direct, summary, split, data)
+
+
+def _fix_cutoff(winner: Pipeline, threshold: float, X: Any, y: np.ndarray) -> None:
+    """Make the pipeline's own `predict` use the cut-off, so that it holds wherever the model is taken."""
+    name, learner = winner.steps[-1]
+    fixed = FixedThresholdClassifier(FrozenEstimator(learner), threshold=threshold, response_method="predict_proba")
+    winner.steps[-1] = name, fixed.fit(X, y)  # the frozen learner ignores the rows
 
 
 def _names(names: Names) -> list[str]:

@@ -24,9 +24,10 @@ class Cells:
     table: pa.Table
     rows: np.ndarray  # each row's number as an editor or spreadsheet shows it
     separator: str | None = None  # None where the format has numbers of its own
+    start: int | None = None  # the number of the row below the header, where the format can have empty rows
 
     def head(self, count: int) -> "Cells":
-        return Cells(self.table.slice(0, count), self.rows[:count], self.separator)
+        return Cells(self.table.slice(0, count), self.rows[:count], self.separator, self.start)
 
 
 def fold(text: str) -> str:

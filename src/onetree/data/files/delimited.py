@@ -1,12 +1,9 @@
 """CSV and its relatives, as batches of text."""
 
-import codecs
 import csv
-import gzip
 import io
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -16,32 +13,10 @@ import pyarrow.csv
 
 from onetree.data.files.cells import Cells
 from onetree.data.files.header import HEAD_ROWS, Header, find_header, refuse_totals
+from onetree.data.files.text import open_text
 from onetree.errors import LimitError, OneTreeError
 
 BLOCK = 4 << 20  # characters parsed at a time, and the limit on one row
-# What else spreadsheets and databases save. Left to choose among a hundred, the detector picks oddities.
-ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-
-
-def open_text(path: Path) -> IO[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as file:
-        return opener(path, "rt", encoding=_encoding(file.read(BLOCK)))
-
-
-def _encoding(sample: bytes) -> str:
-    # The detector takes some valid UTF-8 for a code page, so it is asked only about other text.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in codecs.getincrementaldecoder("utf-8")().decode(sample)[:8]:
-            return "utf-8-sig"
-    import charset_normalizer
-
-    if len(sample) == BLOCK and b"\0" not in sample[:4]:
-        sample = sample[: sample.rfind(b"\n") + 1]  # not in the middle of a character
-    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise OneTreeError("The file is not text in a known encoding. Save it as UTF-8.")
-    return match.encoding
 
 
 def read(path: Path, known: Collection[str]) -> Iterator[Cells]:

@@ -47,12 +47,12 @@ class Header:
         table = table.rename_columns(self.names).select([place for place, name in enumerate(self.names) if name])
         rows, empty = np.arange(len(table)) + first, np.ones(len(table), bool)
         if table.num_columns == 1:  # an empty row is the only way to write a missing value here
-            return Cells(table, rows, separator)
+            return Cells(table, rows, separator, self.skip + 1)
         for column in table.columns:
             empty &= _is_blank(column)
             if not empty.any():
-                return Cells(table, rows, separator)
-        return Cells(table.filter(~empty), rows[~empty], separator)
+                return Cells(table, rows, separator, self.skip + 1)
+        return Cells(table.filter(~empty), rows[~empty], separator, self.skip + 1)
 
 
 def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
@@ -128,3 +128,18 @@ def refuse_totals(batches: Iterable[Cells]) -> Iterator[Cells]:
         if _TOTAL.fullmatch(fold(label)) and pc.sum(pc.equal(column, label)).as_py() == 1:
             raise OneTreeError(f"Row {last.rows[-1]} starts with {label!r}, like a row of totals. Remove it.")
     yield last
+
+
+def refuse_gaps(batches: Iterable[Cells]) -> Iterator[Cells]:
+    """The batches of one file. An empty row may be a spacer or a row of missing values, so it is an error."""
+    count = 0
+    for cells in batches:
+        if cells.start is not None:
+            expected = np.arange(len(cells.rows)) + cells.start + count
+            if len(gaps := expected[expected != cells.rows]):
+                raise OneTreeError(
+                    f"Row {gaps[0]} is empty, so the answers might not line up with your rows. Remove it, write NA in "
+                    "one of its cells to have it answered, or copy a key column with --keep to have it skipped."
+                )
+        count += len(cells.rows)
+        yield cells

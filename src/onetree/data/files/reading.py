@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 from onetree.atomic import StrPath
 from onetree.data.files import columns
 from onetree.data.files.cells import Cells, check_names, fold, match_names
+from onetree.data.files.header import refuse_gaps
+from onetree.data.files.text import undecodable
 from onetree.data.files.values import MISSING, Numbers
 from onetree.data.schema import Column, Schema
 from onetree.errors import OneTreeError, unknown
@@ -52,17 +54,18 @@ def read_batches(
     *,
     also: Wanted = (),
     keep: Collection[str] | None = None,
+    gapless: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """A table in order, in frames of bounded size with the same dtypes. A table with no rows gives one empty frame.
 
     `source` is a file, a folder of Parquet files or a pattern. Columns of `schema` get its spelling and their kind;
     one that the file lacks is left out. Columns in `also`, such as a target, are treated alike, but must exist.
     Other columns keep their text: all of them, or just those named in `keep`. With no schema, every column gets
-    the kind that its cells show.
+    the kind that its cells show. Empty rows are skipped; with `gapless`, one above the last row is an error.
     """
     with _naming(source):
         reader = _Reader(source, schema, also, keep, "")
-        yield from reader.frames(reader.cells(), is_whole=False)
+        yield from reader.frames(reader.cells(gapless), is_whole=False)
 
 
 def read_names(source: StrPath, expected: Sequence[str] = ()) -> list[str]:
@@ -100,8 +103,8 @@ def _naming(source: StrPath) -> Iterator[None]:
         yield
     except OneTreeError as error:
         raise type(error)(f"{source}: {error}") from None
-    except UnicodeError as error:
-        raise OneTreeError(f"{source}: The text is not in one encoding ({error}). Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        raise OneTreeError(f"{source}: {undecodable(error)}") from None
     except MemoryError:
         raise
     except Exception as error:  # the parsers of zip, XML and Parquet raise many types for a damaged file
@@ -123,7 +126,7 @@ class _Reader:
         self._names: dict[str, str] = {}  # the columns to read: the file's name for each, and ours
         self._folders: dict[str, list[str]] = {}
 
-    def cells(self) -> Iterator[Cells]:
+    def cells(self, gapless: bool = False) -> Iterator[Cells]:
         module = import_module(f"onetree.data.files.{self._format}")
         if self._format == "parquet":
             root = Path(*takewhile(lambda part: not glob.has_magic(part), self._source.parts))
@@ -134,7 +137,8 @@ class _Reader:
             return
         first: list[str] = []
         for path in self._paths:
-            for cells in module.read(path, {*self._wanted, *(self._keep or ()), *first}):
+            batches = module.read(path, {*self._wanted, *(self._keep or ()), *first})
+            for cells in refuse_gaps(batches) if gapless else batches:
                 if not first:
                     self._choose(first := cells.table.column_names)
                 own = {name: found for found, name in match_names(cells.table.column_names, first).items()}
