@@ -107,11 +107,11 @@ def prove(
         proof = exact.prove(
             tree, model, X, within=region, missing=missing, tolerance=tolerance, time_limit=time_limit, n_jobs=n_jobs
         )
-    common.emit(proof.to_json() if as_json else str(proof), None)
-    if report is not None:
-        with common.progress():
+        if report is not None:
             # DATA may be the rows that the tree was fitted on, so the tree keeps its own audit.
             make_report(tree, None if X is None else model, fit_rows=X, proof=proof, n_jobs=n_jobs).save(report)
+    common.emit(proof.to_json() if as_json else str(proof), None)
+    if report is not None:
         common.note(f"Wrote {report}")
     if require and not proof.is_proven:
         raise typer.Exit(1)
