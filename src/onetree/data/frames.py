@@ -38,6 +38,8 @@ def as_table(X: Any) -> Any:
     if isinstance(X, list | tuple):
         if X and isinstance(X[0], Mapping):
             return pd.DataFrame(list(X))
+        if any(getattr(row, "ndim", 1) > 1 for row in X[:2]):
+            raise OneTreeError(f"Expected one table of rows and columns, not a {type(X).__name__} of tables.")
         X = np.array(X, dtype=object)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):

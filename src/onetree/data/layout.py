@@ -1,5 +1,6 @@
 """A matrix back to the frame type and dtypes that the user gave, which is how a model expects to be asked."""
 
+from datetime import date
 from typing import Any
 
 import narwhals as nw
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from onetree.data.frames import as_table, is_pandas, is_sparse, locate
-from onetree.data.schema import UNSEEN, Column, Schema, plain
+from onetree.data.schema import UNSEEN, Column, Schema, is_missing, plain
 
 
 class Layout:
@@ -24,6 +25,11 @@ class Layout:
             j: _choices(column, table.iloc[:, place] if is_pandas(table) else None)
             for j, (column, place) in enumerate(zip(schema, places, strict=True))
             if column.kind == "category"
+        }
+        self._date_objects = {
+            j: _first(table.iloc[:, place] if is_pandas(table) else table[:, place])
+            for j, (column, place) in enumerate(zip(schema, places, strict=True))
+            if column.kind == "date" and self._dtypes[j] == np.dtype(object)
         }
         frame = None if is_pandas(example) else nw.from_native(example, pass_through=True)
         self._other = None
@@ -82,6 +88,8 @@ class Layout:
             )
         if kind == "date":
             moments = pd.Series(pd.to_datetime(np.round(numbers * 1e6), unit="us"))
+            if j in self._date_objects:
+                return _dates_like(self._date_objects[j], moments).astype(object).where(moments.notna(), None)
             return (moments.dt.tz_localize("UTC") if getattr(dtype, "tz", None) else moments).astype(dtype)
         if isinstance(dtype, np.dtype):
             return pd.Series(_narrow(numbers, dtype), copy=False)
@@ -120,6 +128,17 @@ def _choices(column: Column, values: pd.Series | None) -> pd.Series:
         return pd.Series(pd.Categorical(column.categories, categories=column.categories))
     own = {plain(value): value for value in values.dropna().unique()}
     return pd.Series([own.get(category, category) for category in column.categories], dtype=values.dtype)
+
+
+def _first(values: Any) -> Any:
+    return next((value for value in values if not is_missing(value)), None)
+
+
+def _dates_like(example: Any, moments: pd.Series) -> pd.Series:
+    """Moments in UTC as the example's kind of object: days, or times with or without a zone."""
+    if type(example) is date:
+        return moments.dt.date
+    return moments.dt.tz_localize("UTC").dt.tz_convert(getattr(example, "tzinfo", None))
 
 
 def _narrow(numbers: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -54,6 +55,13 @@ class Column:
     def _codes(self) -> dict[Any, int]:
         numbered = list(enumerate(self.categories))
         return {spelling(value): code for code, value in numbered} | {value: code for code, value in numbered}
+
+    @cached_property
+    def stranger(self) -> Label:
+        """A value that is none of the categories: a whole number among numbers, or else text."""
+        if self.categories and not any(isinstance(value, str) for value in self.categories):
+            return next(n for n in count(2) if self.encode(n) == UNSEEN)
+        return next(text for n in count(1) if self.encode(text := "(" * n + "unseen" + ")" * n) == UNSEEN)
 
     def encode(self, value: Any) -> float:
         """One value as it stands in a matrix."""

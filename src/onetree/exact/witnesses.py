@@ -11,8 +11,6 @@ from onetree.exact import box_kernels
 from onetree.exact.dimensions import STAND_IN, Numbers
 from onetree.exact.grid import Grid
 
-UNSEEN_TEXT = "(unseen)"
-
 
 class Witnesses:
     """Picks from a box the row that is nearest to the row `near`, and avoids missing and unseen values."""
@@ -90,4 +88,4 @@ def as_record(schema: Schema, row: np.ndarray) -> dict[str, Any]:
 
 
 def user_value(column: Column, number: float) -> Any:
-    return UNSEEN_TEXT if column.kind == "category" and number == UNSEEN else column.decode(number)
+    return column.stranger if column.kind == "category" and number == UNSEEN else column.decode(number)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from onetree.data.schema import UNSEEN, Column, Label, spelling
+from onetree.data.schema import Column, Label, spelling
 from onetree.errors import OneTreeError
 from onetree.tree.splits import LEAF
 
@@ -78,13 +78,6 @@ class Input:
 
     def keys_of(self, codes: Sequence[int]) -> list[Label]:
         return [key for code in codes for key in self.keys[code]]
-
-    @cached_property
-    def stranger(self) -> Label:
-        """A value that is none of the categories."""
-        if self.kind != "text":
-            return next(n for n in range(2, len(self.keys) + 3) if self.column.encode(n) == UNSEEN)
-        return next(t for n in range(len(self.keys) + 1) if self.column.encode(t := f"unseen {n}") == UNSEEN)
 
 
 class Test(NamedTuple):

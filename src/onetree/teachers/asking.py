@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
+from onetree import threads
+from onetree.data import frames
 from onetree.data.schema import UNSEEN, Column, Label, plain
 from onetree.errors import ModelError
 from onetree.teachers.ensemble import Answers
@@ -18,7 +21,8 @@ from onetree.teachers.parts import Parts
 from onetree.teachers.readers.base import SEVERAL_TARGETS, Reader
 
 MOST_NUMBERED_CLASSES = 100
-_FEW_ROWS = 2000
+_FEW_ROWS = 2000  # up to here a model is asked on one thread
+_ROUNDING = 1e-11
 
 
 class _Silence:
@@ -63,6 +67,10 @@ class Asker:
         self.has_scores = self.task == "regression" or self.voice.has_probabilities
         self.likeliest = reader.predicts_likeliest and parts.thresholded is None
         self.predict_gives_scores = False
+        self.cutoff = _cutoff(parts, reader) if threshold is None else threshold
+        # Boosting libraries share out rows, not trees. A model of no known library may hide a forest.
+        is_serial = reader.takes_numbers and getattr(reader.model, "n_jobs", None) in (None, 1)
+        self._has_threads = not reader.is_native and not is_serial
 
     def learn(self, rows: Any, task: str | None, is_a_must: bool) -> None:
         """Settle the task and the classes from the answers on example rows, where the model does not say."""
@@ -101,6 +109,22 @@ class Asker:
             self.has_scores = len(self.classes) == width
 
     def __call__(self, rows: Any) -> Answers:
+        answers = self._answers(rows)
+        if rows.shape[0] > _FEW_ROWS and self._has_threads and answers.labels is not None:
+            ties = np.flatnonzero(self._near_ties(answers.scores))
+            for part in threads.blocks(len(ties), _FEW_ROWS):
+                answers.put(ties[part], self._answers(_take(rows, ties[part])))
+        return answers
+
+    def _near_ties(self, scores: np.ndarray | None) -> np.ndarray:
+        """The rows whose class the order of a sum could change."""
+        if scores is None or scores.shape[1] < 2:
+            return np.zeros(0, bool)
+        if self.cutoff is not None:
+            return np.abs(scores[:, 1] - self.cutoff) < _ROUNDING
+        return (scores > scores.max(axis=1, keepdims=True) - _ROUNDING).sum(axis=1) > 1
+
+    def _answers(self, rows: Any) -> Answers:
         if self.classes is None:
             said = _one_each(self._call(self.voice.predict, rows))
             if said.dtype.kind not in "iufb":
@@ -133,7 +157,7 @@ class Asker:
     def _call(self, method: Any, rows: Any) -> np.ndarray:
         count = rows.shape[0]
         try:
-            # A forest on threads adds its trees in any order, and near-ties come here a few at a time.
+            # A forest on threads adds its trees in any order, so near-ties come back here a few at a time.
             with silence(), parallel_config("sequential") if count <= _FEW_ROWS else nullcontext():
                 # A function of the user's own may write into its argument.
                 said = method(rows.copy() if type(self.voice) is Reader and hasattr(rows, "copy") else rows)
@@ -144,6 +168,23 @@ class Asker:
         if said.shape[:1] != (count,):
             raise ModelError(f"The model gave answers of shape {said.shape} for {count} rows.")
         return np.asarray(pd.Series(said).infer_objects()) if said.dtype == object and said.ndim == 1 else said
+
+
+def _cutoff(parts: Parts, reader: Reader) -> float | None:
+    """The model's own cut-off on the second class's probability, unless it is the plain one."""
+    if parts.thresholded is None:
+        return reader.cutoff
+    own, is_on_first = parts.cut_off() or (np.nan, False)
+    own = float(np.nextafter(1 - own, 1)) if is_on_first else own
+    return own if 0 < own < 1 else None
+
+
+def _take(rows: Any, places: np.ndarray) -> Any:
+    """Some rows of a table in the model's own form."""
+    frame = nw.from_native(rows, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and not frames.is_pandas(rows):
+        return frame[places].to_native()
+    return frames.take(frames.as_table(rows), places)
 
 
 def positions(classes: tuple[Label, ...], labels: tuple[Label, ...]) -> np.ndarray:

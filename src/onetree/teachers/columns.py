@@ -11,7 +11,7 @@ from onetree.data import frames
 from onetree.data.schema import UNSEEN, Column, Schema, plain
 from onetree.errors import ModelError, OneTreeError
 from onetree.teachers.parts import take_apart
-from onetree.teachers.preprocessing import Trace
+from onetree.teachers.preprocessing import Sources, Trace, dropped_columns
 from onetree.teachers.readers import reader_for
 from onetree.teachers.readers.base import Reader
 
@@ -28,6 +28,7 @@ class Inputs:
     numbers: set[int]  # those that must be numbers
     is_native: bool  # a boosting library gets the rows directly
     dates: set[int] = field(default_factory=set)
+    sources: Sources = field(default_factory=list)  # where each column of a pipeline's first step is among these
 
 
 def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None = None) -> Inputs:
@@ -37,19 +38,38 @@ def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None
         return inputs_of(steps + parts.steps, reader_for(parts.final), table, given)
     first = Reader(steps[0]) if steps else reader
     names, count = first.names(table), first.count
-    count = len(names) if names else count
-    trace = Trace(steps + reader.steps, count or 0)
+    sources: Sources = list(range(count or 0))
+    if names:
+        spare = _spare_columns(names, dropped_columns(steps[0]), table, given) if steps else set()
+        places = {name: j for j, name in enumerate(name for name in names if name not in spare)}
+        sources = [places.get(name) for name in names] if spare else list(range(len(names)))
+        names = [name for name in names if name not in spare]
+        count = len(names)
+    trace = Trace(steps + reader.steps, sources)
     if reader.takes_numbers and not (steps and reader.is_native):
         trace.numbers |= {j for j in trace.output if j is not None}
     if steps:
         numbers = trace.numbers - set(trace.categories)
-        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, numbers, False, trace.dates)
+        return Inputs(names, count, dict(trace.categories), {}, trace.wants_none, numbers, False, trace.dates, sources)
     if frames.is_pandas(table) and count:
         by_tree = given is not None and len(given) == count and set(given.names) <= set(map(str, table.columns))
         table = _own_columns(names or (given.names if given and by_tree else None), count, table)
     typed = reader.categories(table)
     categories = {**trace.categories, **reader.plain_categories(), **typed}
     return Inputs(names, count, categories, typed, trace.wants_none, trace.numbers - set(categories), reader.is_native)
+
+
+def _spare_columns(names: list[str], dropped: set[int], table: Any, given: Schema | None) -> set[str]:
+    """The dropped columns to do without. Text among them is often an identifier, which no tree may test or store."""
+    if given is not None:
+        wanted = set(given.names)
+    elif frames.is_pandas(table):
+        wanted = {str(name) for name, dtype in table.dtypes.items() if dtype.kind not in "OSU"}
+    else:
+        return set()
+    held = given.names if given is not None else frames.names_of(table) or []
+    is_by_name = set(held) >= {name for j, name in enumerate(names) if j not in dropped}
+    return {names[j] for j in dropped} - wanted if is_by_name and len(dropped) < len(names) else set()
 
 
 def _own_columns(names: list[str] | None, count: int, table: Any) -> Any:

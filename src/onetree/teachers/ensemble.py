@@ -1,5 +1,6 @@
 """`Ensemble`: the trees of any library in one flat form, over the user's raw columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -16,6 +17,16 @@ Link = Literal["identity", "exp", "square", "softplus", "sigmoid", "softmax", "n
 class Answers(NamedTuple):
     labels: np.ndarray | None  # int32 positions in `classes`, -1 for any other label; None for regression
     scores: np.ndarray | None  # float64: (rows, classes) probabilities or (rows, 1) values; None if there are none
+
+    @staticmethod
+    def join(pieces: Iterable["Answers"]) -> "Answers":
+        return Answers(*(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True)))
+
+    def put(self, rows: np.ndarray, others: "Answers") -> None:
+        """Replace the answers of these rows."""
+        for own, other in zip(self, others, strict=True):
+            if own is not None:
+                own[rows] = other
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,13 +70,13 @@ class Form:
     def open_columns(self) -> list[int]:
         """The columns in which the model treats all values outside the schema alike."""
         known = (j for j, values in self.inputs.categories.items() if values is not None)
-        return [j for j in known if self.schema[j].kind == "category" and _stranger(self.schema[j]) is not None]
+        return [j for j in known if self.schema[j].kind == "category" and not _is_flag(self.schema[j])]
 
     @cached_property
     def _with_strangers(self) -> Layout:
         columns = list(self.schema)
         for j in self.open_columns:
-            columns[j] = replace(columns[j], categories=(*columns[j].categories, _stranger(columns[j])))
+            columns[j] = replace(columns[j], categories=(*columns[j].categories, columns[j].stranger))
         return Layout(replace(self.schema, columns=tuple(columns)), self._example)
 
     def _finish(self, rows: Any) -> Any:
@@ -108,10 +108,11 @@ def _sample(example: Any, schema: Schema) -> Any:
     """Enough of the example to make a layout from, so that a teacher does not carry the user's rows around."""
     if frames.is_pandas(example):
         firsts = [~example.iloc[:, j].duplicated() for j, column in enumerate(schema) if column.kind == "category"]
+        firsts += [~example.iloc[:, j].isna().duplicated() for j, column in enumerate(schema) if column.kind == "date"]
         return example[np.any(firsts, axis=0)].copy() if firsts else example.head(1).copy()
     if hasattr(example, "schema"):
         return example.head(1) if hasattr(example, "head") else example.take([0])
-    return example[:1].copy()
+    return type(example)(example.tocsr()[:1]) if frames.is_sparse(example) else example[:1].copy()
 
 
 def _holds(dtype: Any, column: Column) -> bool:
@@ -124,8 +125,6 @@ def _holds(dtype: Any, column: Column) -> bool:
     return own.kind == dtype.kind and own != np.dtype(object) and not (dtype.kind == "i" and dtype.itemsize < 4)
 
 
-def _stranger(column: Column) -> Any:
-    """A value of the column's type that is not among its categories."""
-    if any(isinstance(value, str) for value in column.categories) or not column.categories:
-        return max(map(str, column.categories), default="") + " (unseen)"
-    return None if isinstance(column.categories[0], bool) else int(max(column.categories)) + 1
+def _is_flag(column: Column) -> bool:
+    """No third value can come."""
+    return bool(column.categories) and all(isinstance(value, bool) for value in column.categories)

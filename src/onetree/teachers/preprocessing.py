@@ -17,20 +17,20 @@ _RISING = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Bi
 
 
 class Trace:
-    """What some steps do to `count` raw columns.
+    """What some steps do to the raw columns. `sources` numbers the first step's columns, with None for those left out.
 
     Probing finds what a step does, but cannot show that it treats each column alone and keeps the order of numbers.
     So a step is folded only if it is of a kind that always does, or says so with `column_wise = True`.
     """
 
-    def __init__(self, steps: Sequence[Any], count: int) -> None:
+    def __init__(self, steps: Sequence[Any], sources: Sources) -> None:
         self.categories: dict[int, tuple] = {}  # per raw column, the values that an encoder was fitted on
         self.wants_none: set[int] = set()  # the columns whose encoder knows missing as None, not as NaN
         self.obstacle: str | None = None  # the first step that cannot be folded
-        self.routes: list[list[object]] = [[] for _ in range(count)]  # columns that are treated alike have equal ones
+        self.routes: list[list[object]] = [[] for _ in sources]  # columns that are treated alike have equal ones
         self.dates: set[int] = set()
         self.numbers: set[int] = set()  # the raw columns that a step does sums with
-        self.output = self._chain(steps, list(range(count)))
+        self.output = self._chain(steps, sources)
 
     def _chain(self, steps: Sequence[Any], sources: Sources) -> Sources:
         for step in steps:
@@ -100,6 +100,14 @@ class Trace:
         if not folds and self.obstacle is None:
             self.obstacle = name
         return []
+
+
+def dropped_columns(step: Any) -> set[int]:
+    """The columns that a ColumnTransformer never reads. If it knows names, it also takes a frame without them."""
+    if type(step).__name__ != "ColumnTransformer" or not type(step).__module__.startswith("sklearn."):
+        return set()
+    used = (step._transformer_to_input_indices.get(name, ()) for name, part, _ in step.transformers_ if part != "drop")
+    return set(range(step.n_features_in_)).difference(*used)
 
 
 def _pick(sources: Sources, places: Sequence[int] | np.ndarray) -> Sources:

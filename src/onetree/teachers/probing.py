@@ -27,7 +27,7 @@ class Probe:
     ) -> None:
         """`row` is one that the model accepts, with nothing missing."""
         self.form, self.schema, self.reader, self.row = form, form.schema, reader, row
-        trace = Trace(steps, len(row))
+        trace = Trace(steps, form.inputs.sources or list(range(len(row))))
         if trace.obstacle:
             raise ModelError(f"its {trace.obstacle} step cannot be turned into tests on the raw columns")
         self.parts, self.routes = Parts(steps, None, None), trace.routes

@@ -45,13 +45,7 @@ class Teacher:
     @property
     def cutoff(self) -> float | None:
         """The probability from which the second class is given: the user's, or the model's own. None if plain."""
-        if self.threshold is not None:
-            return self.threshold
-        if self._opened.parts.thresholded is None:
-            return self._opened.reader.cutoff
-        own, is_on_first = self._opened.parts.cut_off() or (np.nan, False)
-        own = float(np.nextafter(1 - own, 1)) if is_on_first else own
-        return own if 0 < own < 1 else None
+        return self._opened.asker.cutoff
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,10 +99,8 @@ class Teacher:
             return self._as_wanted(ensemble.answers(sums[rows])), unsure
 
         pieces, unsure = zip(*threads.run(finish, threads.blocks(len(sums), 16_384), n_jobs), strict=True)
-        answers, rows = _join(pieces), np.flatnonzero(np.concatenate(unsure))
-        for ours, theirs in zip(answers, self.ask_matrix(matrix[rows]), strict=True):
-            if ours is not None:
-                ours[rows] = theirs
+        answers, rows = Answers.join(pieces), np.flatnonzero(np.concatenate(unsure))
+        answers.put(rows, self.ask_matrix(matrix[rows]))
         return answers
 
     def labeller(self, levels: Sequence[np.ndarray]) -> Callable[[np.ndarray], Answers]:
@@ -136,7 +128,8 @@ class Teacher:
             return Answers(None if self.classes is None else np.zeros(0, np.int32), scores)
         size = min(200_000, max(1000, _CELLS_PER_ASK // len(self.schema)))
         with silence():
-            return _join([self._as_wanted(self._opened.asker(rows_of(rows))) for rows in threads.blocks(count, size)])
+            pieces = [self._opened.asker(rows_of(rows)) for rows in threads.blocks(count, size)]
+        return self._as_wanted(Answers.join(pieces))
 
     def _as_wanted(self, answers: Answers) -> Answers:
         """From the model's own classes to `classes`."""
@@ -155,10 +148,6 @@ class Teacher:
 
 def _spread(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).astype(int)
-
-
-def _join(pieces: Sequence[Answers]) -> Answers:
-    return Answers(*(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True)))
 
 
 def make_teacher(

@@ -34,10 +34,9 @@ class Router:
         if count <= FEW_ROWS and frames.is_pandas(table):
             places = frames.locate(self.schema, table, self.used)
             cells = list(zip(self.used, places, strict=True))
-            array = table.to_numpy()
-            if array.dtype.kind != "M":
-                rows = [{j: self.schema.columns[j].encode(row[place]) for j, place in cells} for row in array.tolist()]
-                return np.array([self.path(row)[-1] for row in rows], np.intp)
+            values = table.to_numpy(object).tolist()  # a shared number type would round large whole categories
+            rows = [{j: self.schema.columns[j].encode(row[place]) for j, place in cells} for row in values]
+            return np.array([self.path(row)[-1] for row in rows], np.intp)
         columns = frames.encode_columns(self.schema, table, self.used)
 
         def gather(block: slice) -> np.ndarray:

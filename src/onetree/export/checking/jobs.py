@@ -45,8 +45,8 @@ class Job:
 
     def values(self, source: Input) -> list[Any]:
         """A column as the user would hold it, with None for missing."""
-        numbers = self.matrix[:, source.index].tolist()
-        return [source.stranger if source.is_category and n == UNSEEN else source.column.decode(n) for n in numbers]
+        numbers, column = self.matrix[:, source.index].tolist(), source.column
+        return [column.stranger if source.is_category and n == UNSEEN else column.decode(n) for n in numbers]
 
     def typed(self, source: Input) -> list[Any]:
         """A column for hosts that take text or None, or else a float. Dates are seconds."""
