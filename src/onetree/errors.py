@@ -1,9 +1,9 @@
 """The errors that users see, and the checks that word them alike everywhere."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
@@ -38,6 +38,12 @@ def check_choice(option: str, value: object, choices: Iterable[object]) -> None:
 def check_count(option: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise OneTreeError(f"{option} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_number(option: str, value: Any, words: str, holds: Callable[[Any], bool]) -> None:
+    """`words` says what `holds` asks, as in "between 0 and 1"."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not holds(value):
+        raise OneTreeError(f"{option} must be a number {words}, not {value!r}.")
 
 
 def require(module: str, purpose: str, package: str | None = None) -> ModuleType:

@@ -1,6 +1,6 @@
 """Seeded mutations of valid model files: each is refused, or loads and answers, and nothing crashes or hangs.
 
-ONETREE_FUZZ_CASES sets the number of cases in all.
+ONETREE_FUZZ sets the number of cases in all.
 """
 
 import faulthandler
@@ -20,7 +20,7 @@ from onetree.data import frames
 from onetree.teachers import load_model, make_teacher
 from tests.teachers.models import cat, lgbm, numeric, table, xgb
 
-CASES = int(os.environ.get("ONETREE_FUZZ_CASES", 400))
+CASES = int(os.environ.get("ONETREE_FUZZ", 400))
 NUMBERS = [b"-1", b"0", b"1", b"2", b"3", b"7", b"-9", b"99", b"65536", b"2147483647", b"4294967296", b"1e99", b""]
 TINY = {"n_estimators": 2, "max_depth": 2}
 

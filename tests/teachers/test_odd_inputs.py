@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import onetree
+from onetree import progress
 from onetree.data.schema import UNSEEN, Column
 from onetree.teachers import make_teacher
 
@@ -129,3 +130,13 @@ def test_a_stranger_is_no_category_and_has_their_type(categories):
     column = Column("c", "category", categories)
     assert column.encode(column.stranger) == UNSEEN
     assert isinstance(column.stranger, str) == (not categories or any(isinstance(c, str) for c in categories))
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_foreign_true_labels_are_refused_before_the_fit(in_file, tmp_path):
+    X, y = people(100)
+    model, future, stages = dropping(X, y.astype(int)), X.assign(y=np.where(y, "good", "bad")), []
+    future.to_csv(path := tmp_path / "future.csv", index=False)
+    with progress.listening(lambda stage, _: stages.append(stage)), pytest.raises(onetree.OneTreeError, match="sorted"):
+        onetree.distill(model, X, future=(path if in_file else future, "y"))
+    assert stages == ["Reading the model"]

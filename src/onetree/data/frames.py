@@ -57,6 +57,11 @@ def take(table: Any, rows: np.ndarray | slice) -> Any:
     return table.iloc[rows] if is_pandas(table) else table[rows]
 
 
+def refuse_empty(table: Any) -> None:
+    if 0 in table.shape:
+        raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
+
+
 def names_of(table: Any) -> list[str] | None:
     return [str(name) for name in table.columns.tolist()] if is_pandas(table) else None
 
@@ -84,8 +89,7 @@ def infer_schema(X: Any, names: Sequence[str] | None = None, categorical: Collec
     `names` picks and orders a frame's columns, or names an array's. `categorical` marks number columns that are codes.
     """
     table = as_table(X)
-    if 0 in table.shape:
-        raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
+    refuse_empty(table)
     given = list(names) if names is not None else names_of(table)
     names = given or [f"x{j}" for j in range(table.shape[1])]
     _refuse_repeats(names)

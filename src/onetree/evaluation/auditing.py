@@ -55,17 +55,10 @@ def teacher_for(tree: Tree, model: Any, X: Any) -> Teacher:
 
 
 def own_names(model: Any) -> list[str] | None:
-    """The names of the columns that a model takes, if it knows them."""
-    from onetree.teachers import Teacher, take_apart
-    from onetree.teachers.columns import inputs_of
-    from onetree.teachers.readers import reader_for
+    """`model_names`, for a ready teacher too."""
+    from onetree.teachers import Teacher, model_names
 
-    parts = take_apart(model.model if isinstance(model, Teacher) else model)
-    try:
-        reader = reader_for(parts.final)
-        return inputs_of(parts.steps, reader, None).names if reader.is_fitted else None
-    except OneTreeError:  # some models need rows to tell
-        return None
+    return model_names(model.model if isinstance(model, Teacher) else model)
 
 
 def audit_rows(
@@ -114,14 +107,19 @@ def _count(counter: Counter, teacher: Teacher, options: tuple[Any, ...], n_jobs:
 
 def check_rows(teacher: Teacher, X: Any, y: Any, by: Any) -> None:
     """Raise now what an audit of these rows would raise at their start."""
-    from onetree.evaluation.rows import column_of
+    from onetree.evaluation.rows import column_of, foreign_labels, read_truth
 
     table = _open(teacher, teacher, X, y, by, None).example() if is_source(X) else frames.as_table(X)
     if not table.shape[0]:
         raise OneTreeError("There are no rows to audit: the table is empty.")
-    for option, given in ("y", y), ("by", by):
-        if given is not None:
-            column_of(table, given, option)
+    if by is not None:
+        column_of(table, by, "by")
+    if y is not None:
+        truth = read_truth(teacher.classes, table, y)
+        # The start of a file may hold just one label, and that one unknown.
+        is_telling = not is_source(X) or column_of(table, y, "y").nunique() > 1
+        if teacher.classes is not None and is_telling and not (truth >= 0).any():
+            raise foreign_labels(teacher.classes)
     frames.encode(teacher.schema, _features(teacher.schema, frames.take(table, slice(1000)), (y, by)))
 
 

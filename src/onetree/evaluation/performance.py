@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from onetree.errors import OneTreeError
 from onetree.evaluation import intervals, ranks
 from onetree.evaluation.counts import Counter, Counts
+from onetree.evaluation.rows import foreign_labels
 from onetree.evaluation.summary import ClassScore, Performance, Truth
-from onetree.tree.conditions import readable
 
 
 def mean_of(figures: Sequence[float | None]) -> float | None:
@@ -37,8 +36,7 @@ def _classification(counter: Counter, counts: Counts, who: str) -> Performance:
     k, classes, tally = counter.k, counter.tree.classes or (), counts.parts["truth", who]
     rows, weight, brier = tally.totals(tally.keys, (k + 1) ** 2).reshape(3, k + 1, k + 1)
     if not rows[:k].any():
-        known = ", ".join(map(readable, classes[:10]))
-        raise OneTreeError(f"No true label is one of the model's classes ({known}). Give them as the model does.")
+        raise foreign_labels(classes)
     hits, true, said = weight.diagonal()[:k], weight.sum(axis=1), weight.sum(axis=0)
     per_class = tuple(
         ClassScore(label, round(rows[j].sum()), *(_ratio(hits[j], n) for n in (said[j], true[j], (said + true)[j] / 2)))

@@ -11,6 +11,7 @@ from onetree.data import frames
 from onetree.data.schema import Column, Label, Schema, plain
 from onetree.errors import LimitError, OneTreeError, unknown
 from onetree.tree import Tree
+from onetree.tree.conditions import readable
 
 MAX_SEGMENTS = 10_000
 
@@ -32,15 +33,26 @@ class Extras:
 def read_extras(tree: Tree, table: Any, y: Any, by: Any, sample_weight: Any) -> Extras:
     extras = Extras(read_weights(table, sample_weight))
     if y is not None:
-        column = Column("y") if tree.classes is None else Column("y", "category", tree.classes)
-        truth = _encode(column, column_of(table, y, "y"))
-        if np.isinf(truth).any():
-            raise OneTreeError("The true values must be finite or missing, but one is infinite.")
-        extras = replace(extras, truth=truth)
+        extras = replace(extras, truth=read_truth(tree.classes, table, y))
     if by is not None:
         segments, names = _segments(column_of(table, by, "by"))
         extras = replace(extras, segments=segments, names=names)
     return extras
+
+
+def read_truth(classes: tuple[Label, ...] | None, table: Any, y: Any) -> np.ndarray:
+    truth = _encode(Column("y") if classes is None else Column("y", "category", classes), column_of(table, y, "y"))
+    if np.isinf(truth).any():
+        raise OneTreeError("The true values must be finite or missing, but one is infinite.")
+    return truth
+
+
+def foreign_labels(classes: tuple[Label, ...]) -> OneTreeError:
+    known = ", ".join(map(readable, classes[:10]))
+    message = f"No true label is one of the model's classes ({known}). Give them as the model does."
+    if classes == tuple(range(len(classes))):
+        message += " A booster's own file numbers the classes in sorted order, from 0."
+    return OneTreeError(message)
 
 
 def read_weights(table: Any, sample_weight: Any) -> np.ndarray:

@@ -2,10 +2,9 @@
 
 import math
 import time
-from numbers import Real
 from typing import Any
 
-from onetree.errors import OneTreeError
+from onetree.errors import check_number
 
 
 class Clock:
@@ -24,9 +23,5 @@ class Clock:
 
 
 def check_time_limit(time_limit: Any) -> None:
-    if time_limit is not None and not (is_number(time_limit) and time_limit > 0):
-        raise OneTreeError(f"time_limit must be a number of seconds above 0, or None, not {time_limit!r}.")
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    if time_limit is not None:
+        check_number("time_limit", time_limit, "of seconds above 0", lambda x: x > 0)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from onetree import threads
-from onetree.errors import LimitError, ModelError, OneTreeError, check_count
+from onetree.errors import LimitError, ModelError, OneTreeError, check_count, check_number
 from onetree.exact import shrink
 from onetree.exact.bounds import Bounds
-from onetree.exact.clock import Clock, is_number
+from onetree.exact.clock import Clock
 from onetree.exact.dimensions import Categories
 from onetree.exact.draft import Draft
 from onetree.exact.grid import MOST_GROUPS_TO_PROVE, Grid
@@ -79,8 +79,7 @@ def exact_tree(
 
 
 def check_tolerance(tolerance: Any, subject: Subject) -> None:
-    if not (is_number(tolerance) and 0 <= tolerance < math.inf):
-        raise OneTreeError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
+    check_number("tolerance", tolerance, "of at least 0", lambda x: 0 <= x < math.inf)
     if tolerance and subject.ensemble.classes is not None:
         raise OneTreeError("tolerance is an error in a regression model's value, but this model is a classifier.")
 

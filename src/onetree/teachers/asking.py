@@ -1,10 +1,6 @@
 """Calling the user's own model, and making sure of what it says."""
 
-import os
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import narwhals as nw
@@ -19,41 +15,11 @@ from onetree.errors import ModelError
 from onetree.teachers.ensemble import Answers
 from onetree.teachers.parts import Parts
 from onetree.teachers.readers.base import SEVERAL_TARGETS, Reader
+from onetree.teachers.silencing import silence
 
 MOST_NUMBERED_CLASSES = 100
 _FEW_ROWS = 2000  # up to here a model is asked on one thread
 _ROUNDING = 1e-11
-
-
-class _Silence:
-    """Warnings are off while any thread is inside. `catch_warnings` alone can leave them off for good."""
-
-    def __init__(self) -> None:
-        self.stack = ExitStack()
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock, self.inside = threading.Lock(), 0
-        self.stack.close()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self.lock:
-            if not self.inside:
-                self.stack.enter_context(warnings.catch_warnings(action="ignore"))
-            self.inside += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.inside = max(0, self.inside - 1)
-                if not self.inside:
-                    self.stack.close()
-
-
-silence = _Silence()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=silence.reset)
 
 
 class Asker:

@@ -32,10 +32,7 @@ class Inputs:
 
 
 def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None = None) -> Inputs:
-    inner = getattr(reader.model, "calibrated_classifiers_", None)
-    if inner or hasattr(reader.model, "regressor_"):  # these hand the rows on as they are
-        parts = take_apart(inner[0].estimator if inner else reader.model.regressor_)
-        return inputs_of(steps + parts.steps, reader_for(parts.final), table, given)
+    steps, reader = _innermost(steps, reader)
     first = Reader(steps[0]) if steps else reader
     names, count = first.names(table), first.count
     sources: Sources = list(range(count or 0))
@@ -57,6 +54,14 @@ def inputs_of(steps: list[Any], reader: Reader, table: Any, given: Schema | None
     typed = reader.categories(table)
     categories = {**trace.categories, **reader.plain_categories(), **typed}
     return Inputs(names, count, categories, typed, trace.wants_none, trace.numbers - set(categories), reader.is_native)
+
+
+def _innermost(steps: list[Any], reader: Reader) -> tuple[list[Any], Reader]:
+    """Look through the wrappers that change the answers, but hand the rows on as they are."""
+    while (inner := getattr(reader.model, "calibrated_classifiers_", None)) or hasattr(reader.model, "regressor_"):
+        parts = take_apart(inner[0].estimator if inner else reader.model.regressor_)
+        steps, reader = steps + parts.steps, reader_for(parts.final)
+    return steps, reader
 
 
 def _spare_columns(names: list[str], dropped: set[int], table: Any, given: Schema | None) -> set[str]:
@@ -131,8 +136,10 @@ def _without_rows(inputs: Inputs) -> Schema:
 def model_names(model: Any, header: Sequence[str] = ()) -> list[str] | None:
     """The columns that a model was fitted on, if it knows. Those that LightGBM rewrote are spelt as in `header`."""
     parts = take_apart(model)
-    first = Reader(parts.steps[0]) if parts.steps else reader_for(parts.final)
-    return first.names(pd.DataFrame(columns=list(header))) if first.is_fitted else None
+    if not (reader := reader_for(parts.final)).is_fitted:
+        return None
+    steps, reader = _innermost(parts.steps, reader)
+    return (Reader(steps[0]) if steps else reader).names(pd.DataFrame(columns=list(header)))
 
 
 def known_columns(model: Any, header: Sequence[str] = ()) -> list[Column]:

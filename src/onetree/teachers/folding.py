@@ -33,11 +33,12 @@ def fold(trees: Trees, probe: Probe, classes: tuple[Label, ...] | None) -> Ensem
     missing = [trees.missing_value]
     missing += [0.0] if trees.sparse_zero_is_missing and probe.is_sparse else []
     set_start, sets, missing_left = _fold_categories(trees, probe, owner, on_category, missing)
-    threshold = np.where(on_category, 0.0, trees.threshold) if on_category.any() else trees.threshold.copy()
+    threshold = np.where(on_category, 0.0, trees.threshold) if on_category.any() else trees.threshold
     for value in missing:
         if not np.isnan(value):
             _check_missing_value(trees, np.flatnonzero((trees.feature != LEAF) & ~on_category), value)
-    _fold_numbers(trees, probe, np.flatnonzero(~is_category[owner[:-1]]), threshold, missing_left, missing)
+    numbers = np.flatnonzero(~is_category[owner[:-1]])
+    threshold = _fold_numbers(trees, probe, numbers, threshold, missing_left, missing)
     splits = Splits(owner[trees.feature], threshold, missing_left, trees.left, trees.right, set_start, sets)
     leaves = (np.diff(trees.roots, append=len(splits)) + 1) / 2
     return Ensemble(
@@ -96,7 +97,8 @@ def _fold_categories(
 
 def _fold_numbers(
     trees: Trees, probe: Probe, features: np.ndarray, threshold: np.ndarray, missing_left: np.ndarray, missing: list
-) -> None:
+) -> np.ndarray:
+    """The thresholds in raw units. `missing_left` is changed in place."""
     filled = probe.table[0]  # what an imputer puts for missing
     changed = np.setdiff1d(features, probe.unchanged())
     wanted = np.zeros(len(filled) + 1, bool)
@@ -106,8 +108,10 @@ def _fold_numbers(
         missing_left[nodes] = _goes_left(trees, nodes, filled[trees.feature[nodes], None], missing)[:, 0]
     groups = {f: nodes for f in changed.tolist() if len(nodes := np.flatnonzero(trees.feature == f))}
     cuts = {f: np.unique(trees.threshold[nodes], return_inverse=True) for f, nodes in groups.items()}
+    threshold = threshold.copy() if cuts else threshold
     for f, raw in probe.invert({f: distinct for f, (distinct, _) in cuts.items()}).items():
         threshold[groups[f]] = raw[cuts[f][1]]
+    return threshold
 
 
 def _tolerance(trees: Trees) -> float:
@@ -117,7 +121,11 @@ def _tolerance(trees: Trees) -> float:
         fine = trees.values * 2**20
         if np.array_equal(fine, np.round(fine)):
             return 0.0
-    largest = np.maximum.reduceat(sizes[trees.value_row] * (trees.left < 0), trees.roots)
+    is_leaf = trees.left < 0
+    leaves = np.array([np.count_nonzero(own) for own in np.split(is_leaf, trees.roots[1:])])
+    if trees.values.shape[1] > 1:  # only then do leaves share rows
+        sizes = sizes[trees.value_row[is_leaf]]
+    largest = np.maximum.reduceat(sizes, np.cumsum(leaves) - leaves)
     reach = np.bincount(trees.outputs, largest).max() + np.abs(trees.base).max()
     reach += 0 if trees.link == "identity" else 1 / trees.scale  # probabilities round too
     roundings = np.bincount(trees.outputs).max() + 2

@@ -36,8 +36,8 @@ def open_model(
     if not reader.is_fitted:
         raise ModelError(f"The {reader.kind} is not fitted. Fit it first: onetree never does.")
     table = None if X is None else frames.as_table(X)
-    if table is not None and 0 in table.shape:
-        raise OneTreeError(f"The table has no {'rows' if table.shape[0] == 0 else 'columns'}.")
+    if table is not None:
+        frames.refuse_empty(table)
     inputs = inputs_of(parts.steps, reader, table, schema)
     is_same = schema is not None and inputs.names in (None, schema.names) and inputs.count in (None, len(schema))
     schema = schema_of(inputs, table, schema if is_same else reader.schema)

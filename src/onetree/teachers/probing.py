@@ -10,11 +10,11 @@ import numpy as np
 from onetree.data import frames
 from onetree.data.schema import UNSEEN
 from onetree.errors import ModelError
-from onetree.teachers.asking import silence
 from onetree.teachers.form import Form
 from onetree.teachers.parts import Parts
 from onetree.teachers.preprocessing import Trace
 from onetree.teachers.readers.base import Reader
+from onetree.teachers.silencing import silence
 
 MAX_CELLS = 100_000_000  # in one probe, before or after the preprocessing
 _FAR = {"number": 1e30, "date": 9e9}  # as far as float32 scalers and pandas dates safely go

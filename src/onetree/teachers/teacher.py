@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from onetree import threads
 from onetree.data import frames
 from onetree.data.layout import Layout
 from onetree.data.schema import Label, Schema
-from onetree.errors import ModelError, OneTreeError, check_choice
+from onetree.errors import ModelError, check_choice, check_number
 from onetree.teachers import checking, importing
-from onetree.teachers.asking import positions, silence
+from onetree.teachers.asking import positions
 from onetree.teachers.ensemble import Answers, Ensemble
 from onetree.teachers.evaluator import MAX_LEVELS, CodeEvaluator, Evaluator
 from onetree.teachers.fingerprint import fingerprint
 from onetree.teachers.opening import Opened, open_model
+from onetree.teachers.silencing import silence
 
 _CELLS_PER_ASK = 4_000_000  # bounds the model's own memory, and how long Ctrl-C waits
 
@@ -165,10 +165,8 @@ def make_teacher(
     whose answers could be either.
     """
     check_choice("task", task, (None, "classification", "regression"))
-    if threshold is not None and (
-        isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < threshold < 1
-    ):
-        raise OneTreeError(f"threshold must be a number between 0 and 1, not {threshold!r}.")
+    if threshold is not None:
+        check_number("threshold", threshold, "between 0 and 1", lambda x: 0 < x < 1)
     if isinstance(model, Teacher):
         is_as_wanted = threshold in (None, model.threshold) and schema in (None, model.schema)
         if is_as_wanted and (classes is None or tuple(classes) == model.classes):

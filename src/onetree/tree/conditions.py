@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onetree.data.schema import Column, Label, Schema
+from onetree.data.schema import UNSEEN, Column, Label, Schema
 from onetree.tree.splits import Splits
 
 MISSING_MARK = "*"
@@ -44,7 +44,7 @@ class Condition:
 
     @property
     def unseen(self) -> bool:
-        return self.codes is not None and -1 in self.codes
+        return self.codes is not None and UNSEEN in self.codes
 
     @property
     def only_missing(self) -> bool:

@@ -71,7 +71,7 @@ def _boxes(tree: Tree) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
 
 
 def pool(values: np.ndarray, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Values that keep the order of every pair: leaves that break it are merged into their weighted mean, worst first."""
+    """Values in the order of every pair: leaves that break it are merged into their weighted mean, worst first."""
     block, values, weights = np.arange(len(values)), values.astype(float), weights.astype(float)
     while True:
         a, b = block[pairs].T

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from onetree.data.schema import UNSEEN
 from onetree.tree.conditions import Condition
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ def regions(tree: Tree) -> pd.DataFrame:
         for j in tree.router.used:
             column = tree.schema[j]
             if column.kind == "category":
-                box = tested.get(column.name) or Condition(column, codes=frozenset(range(-1, len(column.categories))))
+                box = tested.get(column.name) or Condition(
+                    column, codes=frozenset(range(UNSEEN, len(column.categories)))
+                )
                 record |= {f"{column.name} in": tuple(box.categories), f"{column.name} unseen": box.unseen}
             else:
                 box = tested.get(column.name) or Condition(column)

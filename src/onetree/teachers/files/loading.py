@@ -7,11 +7,11 @@ from typing import Any
 
 from onetree.atomic import StrPath
 from onetree.errors import LimitError, ModelError, OneTreeError, require
-from onetree.teachers.asking import silence
 from onetree.teachers.files import lgbm, xgb
 from onetree.teachers.files.limits import MAX_BYTES, need
 from onetree.teachers.files.trial import try_out
 from onetree.teachers.readers import ubjson
+from onetree.teachers.silencing import silence
 
 PICKLES = (".pkl", ".pickle", ".joblib")
 _PACKED = (b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")  # as joblib compresses a pickle

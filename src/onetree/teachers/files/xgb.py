@@ -32,6 +32,7 @@ def check(document: dict[str, Any]) -> bool:
     trees, groups = model["trees"], _whole(model["tree_info"])
     counts = {len(trees), len(groups), _count(model["gbtree_model_param"]["num_trees"])}
     counts |= {len(booster["weight_drop"])} if booster["name"] == "dart" else set()
+    counts |= {len(model["weight_drop"])} if "weight_drop" in model else set()
     need(len(counts) == 1 and [tree["id"] for tree in trees] == list(range(len(trees))), "it lacks trees")
     need(within(groups, sums), "a tree adds to a class that is out of range")
     need(0 < _count(model["gbtree_model_param"]["num_parallel_tree"]) <= max(1, len(trees)), "it lacks trees")

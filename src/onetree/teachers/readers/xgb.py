@@ -111,7 +111,8 @@ class Wrapper(Reader):
             for key, kind in (keys | {"left_children": "i4", "right_children": "i4"}).items()
         )
         sizes, values = [len(tree["left_children"]) for tree in members], threshold[left < 0]
-        if (weights := self.learner["gradient_booster"].get("weight_drop")) is not None:
+        # DART's weights moved into the model in XGBoost 3.4.
+        if (weights := self.learner["gradient_booster"].get("weight_drop", self.forest.get("weight_drop"))) is not None:
             values *= np.repeat(np.array(weights[: len(sizes)], float), sizes)[left < 0]
         trees = join(sizes, feature, threshold, missing_left, left, right, values)
         undo_float32(trees, or_equal=False)
