@@ -259,3 +259,38 @@ def test_public_tables_distil_as_they_are(data_folder):
         teacher = kind(n_estimators=5, max_depth=3, enable_categorical=True).fit(rows, y)
         audit = onetree.distill(teacher, rows, synthetic=2000, max_leaves=16).audit
         assert audit.fidelity > audit.baseline or audit.fidelity > 0.99
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sample_weight": np.exp(15 * np.random.default_rng(0).normal(size=len(X)))},
+        {"sample_weight": np.full(len(X), 1e307)},
+        {"class_weight": {0: 1e-30, 1: 1e300}},
+        {"max_depth": np.int8(100), "synthetic": np.int8(0)},
+    ],
+)
+def test_no_limit_repeats_the_teacher_under_extreme_options(model, options):
+    tree = onetree.distill(model, X, max_leaves=None, future=[NEW[:9], RISK[:9] > 0], **{"synthetic": 2000} | options)
+    assert (tree.predict(X) == model.predict(X)).all()
+
+
+def test_identifiers_are_neither_tested_nor_saved_unless_needed():
+    frame = X.assign(email=[f"user{i}@example.org" for i in range(len(X))])
+
+    def rule(f):
+        return f.age * f["debt ratio"] > 15
+
+    for tree in onetree.distill(rule, frame, synthetic=0), learn_directly(frame, rule(frame), regression=False):
+        assert "example.org" not in tree.to_json() + onetree.make_report(tree, rule, frame)._repr_html_()
+        assert onetree.audit(tree, rule, frame).fidelity == np.mean(tree.predict(frame) == rule(frame)) > 0.97
+    listed = onetree.distill(
+        lambda f: f.email < "user3", frame[["owner", "email"]], max_leaves=None, synthetic=0, holdout=0
+    )
+    assert (listed.predict(frame) == (frame.email < "user3")).all()
+
+
+def test_a_column_of_weights_counts_in_the_future_too(model):
+    rows, future = X.assign(amount=X.age), NEW.assign(amount=NEW.age)
+    tree = onetree.distill(model, rows, future=future, sample_weight="amount", exclude="amount", **QUICK)
+    assert tree.audit.fidelity == pytest.approx(np.average(tree.predict(NEW) == model.predict(NEW), weights=NEW.age))

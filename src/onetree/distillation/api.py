@@ -11,7 +11,7 @@ import numpy as np
 from onetree import progress
 from onetree.data import frames
 from onetree.data.sources import is_source
-from onetree.distillation.fitting import fit_tree
+from onetree.distillation.fitting import fit_tree, without_identifiers
 from onetree.distillation.options import DEFAULT_LEAVES, Options
 from onetree.distillation.rows import Rows, per_row, read_weights, set_aside
 from onetree.errors import OneTreeError
@@ -86,7 +86,7 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
     teacher = model
     if not isinstance(model, Teacher):
         teacher = make_teacher(model, X, threshold=options.threshold, task=options.task)
-    future, truth = options.future if isinstance(options.future, tuple) else (options.future, None)
+    future, truth = options.future_rows
     if future is not None:  # a fault in these rows should not cost a whole fit
         check_rows(teacher, future, truth, options.by)
 
@@ -106,7 +106,15 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
     progress.tell("Auditing")
     common = {"random_state": options.random_state, "n_jobs": options.n_jobs}
     if future is not None:
-        tree.audit_record = audit_rows(tree, teacher, future, truth, source="future", by=options.by, **common).to_dict()
+        weight = options.sample_weight  # a column of weights counts in the future too, if that has it
+        if (
+            not isinstance(weight, str)
+            or is_source(future)
+            or weight not in (frames.names_of(frames.as_table(future)) or ())
+        ):
+            weight = None
+        audit = audit_rows(tree, teacher, future, truth, source="future", by=options.by, sample_weight=weight, **common)
+        tree.audit_record = audit.to_dict()
     elif held.any():
         at = np.flatnonzero(held)
         by = options.by
@@ -119,4 +127,4 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
         tree.audit_record = audit.to_dict()
     elif options.holdout:
         tree.notes.append("There is no audit: one row cannot be both fitted and held out.")
-    return tree
+    return tree if teacher.ensemble is not None else without_identifiers(tree, len(rows))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onetree.data.schema import Schema
+from onetree.data.schema import Column, Schema
 from onetree.distillation.thresholds import between_levels
 from onetree.errors import LimitError
 from onetree.learn.levels import MOST_LEVELS, code_columns
@@ -11,6 +11,10 @@ from onetree.learn.records import MOST_CATEGORIES
 from onetree.teachers import Ensemble
 from onetree.tree.splits import LEAF, Splits, pack_sets
 from onetree.tree.storage import MAX_COLUMNS
+
+
+def is_identifier(column: Column, rows: int) -> bool:
+    return len(column.categories) > max(MOST_CATEGORIES, rows / 2)
 
 
 class Coding:
@@ -22,7 +26,7 @@ class Coding:
         for column in schema:
             if len(column.categories) > MOST_LEVELS:
                 count = f"{len(column.categories):,} categories, and the limit is {MOST_LEVELS:,}"
-                raise LimitError(f"Column {column.name!r} has {count}. Is it an identifier?")
+                raise LimitError(f"Column {column.name!r} has {count}. If it is an identifier, leave it out of X.")
         self.schema, self.is_category = schema, [column.kind == "category" for column in schema]
         categories = [len(column.categories) for column in schema]
         self.codes, self.levels = code_columns(list(matrix.T), categories, smooth, n_jobs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from onetree.data import frames
 from onetree.data.schema import plain
-from onetree.distillation.fitting import fit_rows
+from onetree.distillation.fitting import fit_rows, without_identifiers
 from onetree.distillation.options import Options
 from onetree.distillation.rows import Rows, per_row, read_weights
 from onetree.errors import OneTreeError
@@ -39,4 +39,5 @@ def learn_directly(X: Any, y: Any, *, regression: bool, **options: Any) -> Tree:
         settings = replace(settings, match="probability")
     weights = read_weights(table, settings.sample_weight)
     rows = Rows(frames.encode(schema, table), answers, weights, per_row(table, settings.groups, "groups"))
-    return fit_rows(schema, classes, table, rows.where(weights > 0), None, settings, started)
+    tree = fit_rows(schema, classes, table, rows.where(weights > 0), None, settings, started)
+    return without_identifiers(tree, len(rows))

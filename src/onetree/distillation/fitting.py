@@ -1,12 +1,15 @@
 """From answered rows to a finished tree: its size, its constraints and what they cost, and its frontier."""
 
+from dataclasses import replace
 from typing import Any
 
 import numba
 import numpy as np
 
+from onetree.data import frames
 from onetree.data.schema import Label, Schema
 from onetree.distillation.budget import Clock
+from onetree.distillation.coding import is_identifier
 from onetree.distillation.frontier import Validation
 from onetree.distillation.options import Options
 from onetree.distillation.rows import Rows, set_aside
@@ -41,7 +44,7 @@ def fit_rows(
     options: Options,
     started: float,
 ) -> Tree:
-    exclude, monotonic = _constraints(schema, classes, options)
+    exclude, monotonic = _constraints(schema, classes, table, options)
     clock, aside = Clock(started, options.time_limit), np.zeros(len(rows), bool)
     if options.fidelity is not None:
         share = min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(rows))
@@ -84,7 +87,7 @@ def fit_rows(
 
 
 def _constraints(
-    schema: Schema, classes: tuple[Label, ...] | None, options: Options
+    schema: Schema, classes: tuple[Label, ...] | None, table: Any, options: Options
 ) -> tuple[list[int], dict[int, int]]:
     monotonic = {schema.index(name): int(sign) for name, sign in (options.monotonic or {}).items() if sign}
     if monotonic and len(classes or ()) > 2:
@@ -92,4 +95,16 @@ def _constraints(
     for j in monotonic:
         if schema[j].kind == "category":
             raise OneTreeError(f"monotonic needs a column with an order, but {schema.names[j]!r} holds categories.")
-    return [schema.index(name) for name in options.excluded], monotonic
+    unread = set(frames.names_of(table) or ()) - set(schema.names)  # the model does not take them, so nor does the tree
+    return [schema.index(name) for name in options.excluded if str(name) not in unread], monotonic
+
+
+def without_identifiers(tree: Tree, rows: int) -> Tree:
+    """The values of an identifier are the user's rows, so a tree that does not test it does not list them."""
+    columns = tuple(
+        replace(column, categories=())
+        if is_identifier(column, rows) and column.name not in tree.used_features
+        else column
+        for column in tree.schema
+    )
+    return replace(tree, schema=replace(tree.schema, columns=columns))

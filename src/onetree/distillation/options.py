@@ -1,6 +1,6 @@
 """The options of `distill`, checked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -47,8 +47,11 @@ class Options:
         for name, least in counts.items():
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
+                if isinstance(getattr(self, name), np.integer):  # a narrow one would overflow
+                    object.__setattr__(self, name, int(getattr(self, name)))
         if not isinstance(self.synthetic, str) or self.synthetic != "auto":
             check_count("synthetic, unless it is 'auto',", self.synthetic, 0)
+            object.__setattr__(self, "synthetic", int(self.synthetic))
         check_choice("match", self.match, ("label", "probability"))
         check_choice("criterion", self.criterion, ("auto", "gini", "entropy", "squared_error"))
         check_choice("task", self.task, (None, "classification", "regression"))
@@ -60,9 +63,8 @@ class Options:
         ):
             if getattr(self, name) is not None:
                 _check_range(name, getattr(self, name), words, holds)
-        if not isinstance(self.monotonic or {}, Mapping) or any(
-            v not in (1, -1, 0) for v in (self.monotonic or {}).values()
-        ):
+        signs = {} if self.monotonic is None else self.monotonic
+        if not isinstance(signs, Mapping) or any(np.ndim(sign) or sign not in (1, -1, 0) for sign in signs.values()):
             raise OneTreeError(f"monotonic must map columns to 1 or -1, not {self.monotonic!r}.")
         if self.class_weight is not None and not isinstance(self.class_weight, Mapping):
             check_choice("class_weight, unless it maps classes to weights,", self.class_weight, ("balanced",))
@@ -77,13 +79,20 @@ class Options:
 
     @property
     def excluded(self) -> list[Any]:
-        return (
-            []
-            if self.exclude is None
-            else [self.exclude]
-            if isinstance(self.exclude, str | int)
-            else list(self.exclude)
-        )
+        if isinstance(self.exclude, Iterable) and not isinstance(self.exclude, str):
+            return list(self.exclude)
+        return [] if self.exclude is None else [self.exclude]
+
+    @property
+    def future_rows(self) -> tuple[Any, Any]:
+        """The future's X and y, each None if it was not given."""
+        future = self.future
+        is_pair = isinstance(future, list) and len(future) == 2 and len(getattr(future[0], "shape", ())) == 2
+        if not is_pair and not isinstance(future, tuple):
+            return future, None
+        if len(future) != 2:
+            raise OneTreeError(f"future must be X or (X, y), but it has {len(future)} parts.")
+        return future[0], future[1]
 
     def seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -60,6 +60,7 @@ def read_weights(table: Any, option: Any) -> np.ndarray:
         )
     if not weights.any():
         raise OneTreeError("sample_weight is zero for every row.")
+    weights = weights / weights.max()
     return weights / weights[weights > 0].mean()
 
 

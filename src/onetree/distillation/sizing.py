@@ -1,6 +1,7 @@
 """`fidelity=`: the smallest tree that reaches it on validation rows, overall and on each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,16 @@ def smallest_tree(
     wanted, limit = student.options.fidelity, student.options.leaf_limit
     assert wanted is not None
     best, emphasis, validation = None, None, None
+    learn = partial(student.learn, exclude=exclude, monotonic=monotonic)
     sizes = [size for size in SIZES if limit is None or (size is not None and size < limit)]
     for leaves in sizes if limit is None else [*sizes, limit]:
         student.gather(leaves)
         for _ in range(3):
-            tree = student.learn(leaves, exclude, monotonic, emphasis)
+            tree = learn(leaves, emphasis=emphasis)
             validation = validation or _validation(student, table, aside, tree)
             worst, pruned = validation.smallest(tree, wanted)
             if worst >= wanted:
-                return pruned, validation
+                return _shrink(pruned, wanted, validation, partial(learn, emphasis=emphasis), student), validation
             best = max(best or (worst, pruned), (worst, pruned), key=lambda entry: entry[0])
             overall, per_class = validation.agreement(tree)
             if overall < wanted or leaves is None or student.clock.past():
@@ -48,6 +50,18 @@ def smallest_tree(
     missed = f"No tree reached a fidelity of {wanted:g}{' on every class' if student.classes else ''}"
     best[1].notes.append(f"{missed}. This is the best one found, at {best[0]:.3f} on validation rows.")
     return best[1], validation
+
+
+def _shrink(tree: Tree, wanted: float, validation: Validation, learn: Callable[[int], Tree], student: Student) -> Tree:
+    """A tree that is searched for at its own size beats a pruned one, so a still smaller one may do."""
+    for _ in range(2):
+        if not 2 < tree.n_leaves <= 64 or student.clock.past():
+            break
+        worst, smaller = validation.smallest(learn(tree.n_leaves - 1), wanted)
+        if worst < wanted:
+            break
+        tree = smaller
+    return tree
 
 
 def _validation(student: Student, table: Any, aside: Rows, tree: Tree) -> Validation:

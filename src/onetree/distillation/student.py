@@ -10,7 +10,7 @@ from onetree.data.schema import Label, Schema
 from onetree.data.units import one_hot_groups
 from onetree.distillation import budget
 from onetree.distillation.budget import Clock
-from onetree.distillation.coding import Coding
+from onetree.distillation.coding import Coding, is_identifier
 from onetree.distillation.options import Options
 from onetree.distillation.rows import Rows
 from onetree.distillation.sampling import Sampler
@@ -49,7 +49,7 @@ class Student:
         self.targets = Targets(rows.answers, classes, self.threshold, options)
         self.coding = Coding(schema, rows.matrix, self.ensemble, self.makes_rows, options.n_jobs)
         targets = self.targets(rows.answers, np.random.default_rng([options.random_state, 3]))
-        targets["weight"] *= rows.weights.clip(1e-12)
+        targets["weight"] *= rows.weights.clip(1e-6 * rows.weights.max())  # lighter rows would drown in rounding
         targets["real"] = 1
         self.coding.order_categories(self.coding.codes, targets)
         self.real = self.problem = Problem(
@@ -105,6 +105,9 @@ class Student:
         options, columns, problem = self.options, self.problem.columns.copy(), self.problem
         columns["allowed"][list(exclude)] = False
         columns["direction"][list(monotonic)] = list(monotonic.values())
+        permitted = columns.copy()
+        # Rules that list identifiers say nothing about new rows. Only repeating the model on every row may need them.
+        columns["allowed"] &= [not is_identifier(column, len(self.rows)) for column in self.schema]
         problem = replace(problem, columns=columns)
         if emphasis is not None:
             problem = replace(problem, targets=problem.targets.copy())
@@ -130,7 +133,7 @@ class Student:
         ends = Router(self.schema, splits).route_matrix(self.rows.matrix, options.n_jobs)
         tree = self._assemble(draft, splits, ends)
         if leaves is None and self.classes is not None:
-            tree = self._mend(tree, problem, draft, ends)
+            tree = self._mend(tree, replace(problem, columns=permitted), draft, ends)
         tree.monotonic = {self.schema.names[j]: sign for j, sign in monotonic.items()}
         return monotone.enforce(tree) if monotonic else tree
 
@@ -149,7 +152,8 @@ class Student:
         wrong = np.unique(ends[tree.nodes.label[ends] != labels])
         wrong = wrong[draft.nodes["depth"][wrong] < problem.max_depth]
         coarse = any((level.low < level.high).any() for level in self.coding.levels)
-        if not len(wrong) or not (coarse or problem.smooth):
+        held_back = any(is_identifier(column, len(self.rows)) for column in self.schema)
+        if not len(wrong) or not (coarse or held_back or problem.smooth):
             return tree
         order, branches = np.argsort(ends, kind="stable"), {}
         for at, start, stop in zip(wrong.tolist(), *np.searchsorted(ends[order], [wrong, wrong + 1]), strict=True):

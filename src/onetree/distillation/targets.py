@@ -11,6 +11,7 @@ from onetree.learn.records import TARGET
 from onetree.teachers import Answers
 
 MAX_CLASSES = 1000
+MAX_VALUE = 1e70  # the audit takes fourth powers
 RARE_EVENT = 0.02
 
 
@@ -28,6 +29,8 @@ class Targets:
             if options.class_weight is not None or options.criterion in ("gini", "entropy"):
                 option = "class_weight" if options.class_weight is not None else f"criterion={options.criterion!r}"
                 raise OneTreeError(f"{option} is for classes, but this is regression.")
+            if np.abs(real.scores).max() > MAX_VALUE:
+                raise LimitError(f"A value to follow is {np.abs(real.scores).max():g}, and the limit is {MAX_VALUE:g}.")
             self.low, self.span = real.scores.min(), float(np.ptp(real.scores)) or 1.0
         elif self.smooth and real.scores is None:
             raise OneTreeError("match='probability' needs a model that gives probabilities, and this one does not.")
@@ -91,4 +94,4 @@ def _class_weights(option: object, classes: tuple[Label, ...], labels: np.ndarra
         weights[int(place)] = weight
     if labels is not None and not weights[labels].any():
         raise OneTreeError("class_weight is zero for every class that the model gives.")
-    return weights.clip(weights.max() * 1e-9)
+    return (weights / weights.max()).clip(1e-4)

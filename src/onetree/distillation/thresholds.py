@@ -48,7 +48,7 @@ def shorten(problem: Problem, draft: Draft, levels: dict[int, Levels]) -> None:
     worth = 2 * shares - (shares**2).sum(axis=1, keepdims=True)
     if not problem.smooth:
         worth = 1.0 * (nodes["label"][:, None] == np.arange(problem.classes))
-    slack = SLACK * draft.loss / draft.leaves
+    slack = SLACK * draft.loss / draft.leaves * min(1, 32 / draft.leaves)  # less where fewer people read
     for at in np.flatnonzero(np.isin(nodes["feature"], list(levels)) & np.isfinite(nodes["threshold"])):
         node, own = nodes[at], levels[nodes["feature"][at]]
         bounds = []

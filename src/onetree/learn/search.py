@@ -26,19 +26,20 @@ class Stage(NamedTuple):
     reach: int  # the leaves in those branches
 
 
-SMALL = Stage(6, 3, 600, 4, 64), Stage(2, 3, 1800, 4, 64), Stage(1, 3, 5400, 2, 64)
-LARGE = Stage(2, 4, 250, 1, 256), Stage(2, 3, 700, 1, 64), Stage(1, 3, 2500, 1, 32)
+SMALL = Stage(6, 6, 600, 4, 64), Stage(2, 6, 1800, 4, 64), Stage(1, 6, 5400, 2, 64)
+LARGE = Stage(2, 4, 250, 1, 256), Stage(2, 3, 700, 1, 64), Stage(1, 3, 2300, 1, 32), Stage(1, 2, 6000, 1, 16)
 HUGE = (Stage(1, 3, 1000, 1, 16),)
 OTHER_COLUMNS = 4
 
 
 def _plan(leaves: int) -> list[tuple[int, Stage]]:
     """The sizes and stages to go through."""
-    if leaves <= 16:  # rounds are cheap here, so there are more
-        return [(leaves, stage._replace(rounds=2 * stage.rounds)) for stage in SMALL]
-    if leaves <= 64:
-        return [(leaves, stage) for stage in SMALL]
-    return _plan(leaves // 4)[:-1] + [(leaves, stage) for stage in (LARGE if leaves <= 256 else HUGE)]
+    if leaves > 64:
+        smaller = [(size, stage) for size, stage in _plan(leaves // 4) if stage.rows_per_leaf < 2000]
+        warm_up = [(size, stage._replace(rounds=3)) for size, stage in smaller]
+        return warm_up + [(leaves, stage) for stage in (LARGE if leaves <= 256 else HUGE)]
+    # Around the default size, speed counts most. Rounds are cheap below it, and people wait longer above it.
+    return [(leaves, stage._replace(rounds=3) if 16 < leaves <= 40 else stage) for stage in SMALL]
 
 
 class Candidate(NamedTuple):
@@ -75,7 +76,7 @@ class Search:
     def start(self, top: Draft, rng: np.random.Generator) -> Candidate:
         """Greedy growth from `top`."""
         part, stride = self.problem.thin(2000 * self.leaves, rng)
-        tree = part.prune(part.develop(top, splits=2 * self.leaves, sample=4000), self.leaves)
+        tree = part.prune(part.develop(top, splits=2 * self.leaves), self.leaves)
         tree, price = polish(part, tree, self.leaves, 0)
         return Candidate(self.problem.trim(self.problem.develop(tree)), price * stride)
 
