@@ -83,3 +83,10 @@ for name in "python javascript c java go rust sql formula markdown csv".split():
 assert not {"numba", "pandas", "sklearn", "sqlglot", "openpyxl", "jinja2"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize(("package", "line"), [("duckdb", "--to sql --dialect duckdb"), ("onnxruntime", "--to onnx")])
+def test_a_missing_package_is_named(run, monkeypatch, package, line):
+    monkeypatch.setitem(sys.modules, package, None)
+    code, _, error = run(f"{line} --check loans.csv")
+    assert code == 2 and f"pip install '{package}'" in error

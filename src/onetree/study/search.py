@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from sklearn.pipeline import Pipeline
 
 from onetree import progress
@@ -47,9 +47,11 @@ class Bench:
         style = "onehot" if self.encode == "native" and not family.takes_categories else self.encode
         form = Form(style, self.impute or not family.takes_missing, self.impute)
         if form not in self._encoded:
-            encoder = make_encoder(self.X, form).fit(self.X.iloc[: self.n_training])
+            with parallel_config(backend="sequential"):  # else scikit-learn would send the table to the cluster
+                encoder = make_encoder(self.X, form).fit(self.X.iloc[: self.n_training])
+                matrix = np.ascontiguousarray(encoder.transform(self.X))
             natives = sum(is_category(self.X[name]) for name in self.X) if style == "native" else 0
-            self._encoded[form] = encoder, np.ascontiguousarray(encoder.transform(self.X)), natives
+            self._encoded[form] = encoder, matrix, natives
         return self._encoded[form]
 
     def run(self, stage: str, work: Callable[..., Any], jobs: Sequence[tuple[Family, Any]]) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from onetree.errors import require
 from onetree.export.checking.jobs import Job, NoRuntime, Results, call, find
 from onetree.export.sql.dialects import DIALECTS, dialect_key
 
@@ -117,10 +118,9 @@ def _in_sqlite(create: str, rows: list[tuple[Any, ...]], query: str) -> list[Any
 
 
 def _in_duckdb(create: str, rows: list[tuple[Any, ...]], query: str) -> list[Any]:
-    import duckdb
     import pyarrow as pa
 
-    with duckdb.connect() as database:
+    with require("duckdb", "Running the DuckDB export").connect() as database:
         database.execute(create)
         database.register("given", pa.table({f"c{i}": column for i, column in enumerate(zip(*rows, strict=True))}))
         database.execute("INSERT INTO checked SELECT * FROM given")
