@@ -238,8 +238,8 @@ def test_learning_from_labels():
         ({"exclude": ["agee"]}, "no column 'agee'. Nearest: 'age'"),
         ({"monotonic": {"job": 1}}, "'job' holds categories"),
         ({"monotonic": {"age": "up"}}, "1 or -1"),
-        ({"sample_weight": [1, 2]}, "one value for each of the 2,000 rows"),
-        ({"sample_weight": np.full(2000, -1)}, "row 1 has -1"),
+        ({"sample_weight": [1, 2]}, "has 2 values, but there are 2,000 rows"),
+        ({"sample_weight": np.full(2000, -1)}, "zero or more, in every row"),
         ({"class_weight": {"yes": 2}}, "no class 'yes'"),
         ({"min_samples_leaf": 5000}, "only 1,700 rows"),
         ({"groups": np.zeros(2000)}, "one group"),
@@ -294,3 +294,12 @@ def test_a_column_of_weights_counts_in_the_future_too(model):
     rows, future = X.assign(amount=X.age), NEW.assign(amount=NEW.age)
     tree = onetree.distill(model, rows, future=future, sample_weight="amount", exclude="amount", **QUICK)
     assert tree.audit.fidelity == pytest.approx(np.average(tree.predict(NEW) == model.predict(NEW), weights=NEW.age))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_tree_comes_back_at_its_own_size(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.random((3000, 5))
+    teacher = DecisionTreeClassifier(max_leaf_nodes=6).fit(rows, (rows @ rng.normal(size=(5, 4))).argmax(axis=1))
+    tree = onetree.distill(teacher, rows, holdout=0, synthetic=20_000)
+    assert tree.n_leaves <= 6 and (tree.predict(rows) == teacher.predict(rows)).all()

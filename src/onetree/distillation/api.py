@@ -13,7 +13,7 @@ from onetree.data import frames
 from onetree.data.sources import is_source
 from onetree.distillation.fitting import fit_tree, without_identifiers
 from onetree.distillation.options import DEFAULT_LEAVES, Options
-from onetree.distillation.rows import Rows, per_row, read_weights, set_aside
+from onetree.distillation.rows import Rows, per_row, scaled_weights, set_aside
 from onetree.errors import OneTreeError
 from onetree.evaluation import audit_rows
 from onetree.evaluation.auditing import check_rows
@@ -92,7 +92,7 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
 
     progress.tell("Asking the model")
     matrix = frames.encode(teacher.schema, table, narrow=True, n_jobs=options.n_jobs)
-    weights = read_weights(table, options.sample_weight)
+    weights = scaled_weights(table, options.sample_weight)
     groups = per_row(table, options.groups, "groups")
     rows = Rows(matrix, teacher.answer(matrix, options.n_jobs), weights, groups, np.arange(len(matrix)))
     held = np.zeros(len(rows), bool)
@@ -107,12 +107,8 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
     common = {"random_state": options.random_state, "n_jobs": options.n_jobs}
     if future is not None:
         weight = options.sample_weight  # a column of weights counts in the future too, if that has it
-        if (
-            not isinstance(weight, str)
-            or is_source(future)
-            or weight not in (frames.names_of(frames.as_table(future)) or ())
-        ):
-            weight = None
+        names = None if is_source(future) else frames.names_of(frames.as_table(future))
+        weight = weight if isinstance(weight, str) and weight in (names or ()) else None
         audit = audit_rows(tree, teacher, future, truth, source="future", by=options.by, sample_weight=weight, **common)
         tree.audit_record = audit.to_dict()
     elif held.any():

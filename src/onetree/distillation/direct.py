@@ -10,7 +10,7 @@ from onetree.data import frames
 from onetree.data.schema import plain
 from onetree.distillation.fitting import fit_rows, without_identifiers
 from onetree.distillation.options import Options
-from onetree.distillation.rows import Rows, per_row, read_weights
+from onetree.distillation.rows import Rows, per_row, scaled_weights
 from onetree.errors import OneTreeError
 from onetree.teachers import Answers
 from onetree.tree import Tree
@@ -37,7 +37,7 @@ def learn_directly(X: Any, y: Any, *, regression: bool, **options: Any) -> Tree:
             raise OneTreeError("threshold needs two classes.")
         # A cut-off on the leaves' shares needs those shares to be good.
         settings = replace(settings, match="probability")
-    weights = read_weights(table, settings.sample_weight)
+    weights = scaled_weights(table, settings.sample_weight)
     rows = Rows(frames.encode(schema, table), answers, weights, per_row(table, settings.groups, "groups"))
     tree = fit_rows(schema, classes, table, rows.where(weights > 0), None, settings, started)
     return without_identifiers(tree, len(rows))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from onetree import threads
 from onetree.data.schema import plain
-from onetree.errors import OneTreeError, check_choice, check_count
+from onetree.errors import OneTreeError, check_choice, check_count, check_number
 
 
 class _Default(int):
@@ -55,14 +55,14 @@ class Options:
         check_choice("match", self.match, ("label", "probability"))
         check_choice("criterion", self.criterion, ("auto", "gini", "entropy", "squared_error"))
         check_choice("task", self.task, (None, "classification", "regression"))
-        _check_range("holdout", self.holdout, "from 0 up to, but not including, 1", lambda x: 0 <= x < 1)
+        check_number("holdout", self.holdout, "from 0 up to, but not including, 1", lambda x: 0 <= x < 1)
         for name, words, holds in (
             ("fidelity", "above 0 and at most 1", lambda x: 0 < x <= 1),
             ("threshold", "between 0 and 1", lambda x: 0 < x < 1),
             ("time_limit", "of seconds above 0", lambda x: x > 0),
         ):
             if getattr(self, name) is not None:
-                _check_range(name, getattr(self, name), words, holds)
+                check_number(name, getattr(self, name), words, holds)
         signs = {} if self.monotonic is None else self.monotonic
         if not isinstance(signs, Mapping) or any(np.ndim(sign) or sign not in (1, -1, 0) for sign in signs.values()):
             raise OneTreeError(f"monotonic must map columns to 1 or -1, not {self.monotonic!r}.")
@@ -114,8 +114,3 @@ class Options:
             "monotonic": {str(name): int(sign) for name, sign in (self.monotonic or {}).items()},
             "class_weight": {str(k): float(v) for k, v in weights.items()} if isinstance(weights, Mapping) else weights,
         }
-
-
-def _check_range(name: str, value: Any, words: str, holds: Any) -> None:
-    if not isinstance(value, Real) or isinstance(value, bool) or not holds(value):
-        raise OneTreeError(f"{name} must be a number {words}, not {value!r}.")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onetree.data import frames
-from onetree.errors import OneTreeError, unknown
+from onetree.errors import OneTreeError
+from onetree.evaluation.rows import column_of, read_weights
 from onetree.teachers import Answers
 
 
@@ -32,32 +32,12 @@ class Rows:
 
 def per_row(table: Any, option: Any, name: str) -> np.ndarray | None:
     """An option that gives a value per row, or names the column that does."""
-    if option is None:
-        return None
-    if isinstance(option, str):
-        names = frames.names_of(table) or []
-        if option not in names:
-            raise unknown("column", option, names)
-        return table.iloc[:, names.index(option)].to_numpy()
-    values = np.asarray(option)
-    if values.shape != table.shape[:1]:
-        raise OneTreeError(
-            f"{name} must have one value for each of the {table.shape[0]:,} rows, not shape {values.shape}."
-        )
-    return values
+    return None if option is None else column_of(table, option, name).to_numpy()
 
 
-def read_weights(table: Any, option: Any) -> np.ndarray:
+def scaled_weights(table: Any, option: Any) -> np.ndarray:
     """Weights whose mean, zeros aside, is 1."""
-    given = per_row(table, option, "sample_weight")
-    if given is None:
-        return np.ones(table.shape[0])
-    weights = np.asarray(pd.to_numeric(given, errors="coerce"), float)
-    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
-    if len(bad):
-        raise OneTreeError(
-            f"sample_weight must be numbers of 0 or more, but row {bad[0] + 1:,} has {given.item(bad[0])!r}."
-        )
+    weights = read_weights(table, option)
     if not weights.any():
         raise OneTreeError("sample_weight is zero for every row.")
     weights = weights / weights.max()

@@ -84,9 +84,8 @@ def _validation(student: Student, table: Any, aside: Rows, tree: Tree) -> Valida
 
 
 def _joined(parts: list[Rows]) -> Rows:
-    answers = zip(*(part.answers for part in parts), strict=True)
     return Rows(
         np.vstack([part.matrix for part in parts]),
-        Answers(*(None if own[0] is None else np.concatenate(own) for own in answers)),
+        Answers.join(part.answers for part in parts),
         np.concatenate([part.weights for part in parts]),
     )

@@ -63,7 +63,14 @@ def best_tree(
             evolved = threads.run(partial(search.evolve, stage, donors), tasks, n_jobs)
             donors = donors + [candidate.tree for candidate in evolved]
             pool = sorted(evolved, key=lambda candidate: candidate.tree.loss)
-    return pool[0].tree if out_of_time() else polish(problem, pool[0].tree, leaves, 0).tree
+    best = pool[0].tree if out_of_time() else polish(problem, pool[0].tree, leaves, 0).tree
+    # With no loss left, nothing pushes a misplaced cut to replace the leaves that patch it. Taking them away does.
+    while not best.loss and best.leaves > 2 and not out_of_time():
+        smaller = polish(problem, problem.prune(best, best.leaves - 1), best.leaves - 1, 0).tree
+        if smaller.loss:
+            break
+        best = smaller
+    return best
 
 
 @dataclass(frozen=True)
