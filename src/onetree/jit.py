@@ -5,10 +5,12 @@ from typing import Any
 
 import numba
 
+_njit: Any = numba.njit  # its type stubs lack the options for wrappers
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A function that Python calls. It is compiled on first use, cached on disk, and releases the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # no writable cache folder: compile in each process
@@ -18,4 +20,4 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def step(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. Without a wrapper for Python it compiles faster."""
-    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
+    return _njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)

@@ -140,3 +140,9 @@ def test_foreign_true_labels_are_refused_before_the_fit(in_file, tmp_path):
     with progress.listening(lambda stage, _: stages.append(stage)), pytest.raises(onetree.OneTreeError, match="sorted"):
         onetree.distill(model, X, future=(path if in_file else future, "y"))
     assert stages == ["Reading the model"]
+
+
+def test_the_audit_shows_what_is_lost_of_whole_numbers_past_float64():
+    X = pd.DataFrame({"key": 2**60 + np.arange(2000)})
+    tree = onetree.distill(lambda rows: rows.key % 2 == 1, X, synthetic=500)
+    assert tree.audit.interval[0] < 0.5 < tree.audit.interval[1] < 0.7

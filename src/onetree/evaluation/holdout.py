@@ -70,8 +70,14 @@ def blends(
     copies = min(MOST_COPIES, math.ceil(WANTED_BLENDS / len(rows)))
     for pool in np.array_split(rows, math.ceil(len(rows) / POOL)):
         real = frames.encode(tree.schema, frames.take(table, pool))
+        if (np.abs(real) > 2**53).any() and not _agree(teacher.ask(frames.take(table, pool)), teacher.ask_matrix(real)):
+            raise ModelError("The model tells apart whole numbers that float64 cannot, so blends would mislead.")
         matrix = blend(tree.schema, real, tree.router.used, copies, rng)
         yield np.tile(pool, copies), matrix, teacher.ask_matrix(matrix)
+
+
+def _agree(first: Answers, second: Answers) -> bool:
+    return all(a is None or b is None or np.allclose(a, b) for a, b in zip(first, second, strict=True))
 
 
 def _blended(plain: Figures, teacher: Teacher, table: Any, extras: Extras, random_state: int) -> Figures | None:

@@ -31,7 +31,7 @@ def descend(flat: Array, down: int, offsets: Array, steps: Array, sets: Array, o
                 ends[row] = after
                 rows[kept], nodes[kept] = row, after
                 kept += np.uint64(after != node)
-            active = np.int64(kept)
+            active = np.int64(kept)  # type: ignore[assignment]
     for i in range(len(ends)):
         ends[i] = order[ends[i]]
 

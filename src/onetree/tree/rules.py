@@ -70,7 +70,7 @@ def walk(tree: Tree) -> Iterator[Rule]:
         node, conditions = stack.pop()
         j = int(tree.splits.feature[node])
         if j == LEAF:
-            yield Rule(*_facts(tree, node, conditions))
+            yield _rule(tree, node, conditions)
             continue
         left, right = sides(tree.schema, tree.splits, node)
         stack.append((int(tree.splits.right[node]), _narrowed(conditions, j, right)))
@@ -81,13 +81,14 @@ def _narrowed(conditions: dict[int, Condition], j: int, condition: Condition) ->
     return conditions | {j: conditions[j] & condition if j in conditions else condition}
 
 
-def _facts(tree: Tree, node: int, conditions: dict[int, Condition]) -> tuple[Any, ...]:
+def _rule(tree: Tree, node: int, conditions: dict[int, Condition]) -> Rule:
     nodes = tree.nodes
     probability = None
     if tree.has_probabilities and nodes.label is not None:
         probability = float(tree.probabilities[node, nodes.label[node]])
     rows = None if nodes.rows is None else int(nodes.rows[node])
-    return int(tree.leaf_numbers[node]), node, tuple(conditions.values()), tree.answers.item(node), probability, rows
+    leaf = int(tree.leaf_numbers[node])
+    return Rule(leaf, node, tuple(conditions.values()), tree.answers.item(node), probability, rows)
 
 
 def explain(tree: Tree, row: Any) -> Explanation:
@@ -105,7 +106,8 @@ def explain(tree: Tree, row: Any) -> Explanation:
         side = sides(tree.schema, tree.splits, node)[int(child != tree.splits.left[node])]
         conditions = _narrowed(conditions, int(tree.splits.feature[node]), side)
     values = tuple(tree.schema[j].show(written[j]) for j in conditions)
-    return Explanation(*_facts(tree, path[-1], conditions), *(values, tuple(path), tree.classes is None))
+    rule = _rule(tree, path[-1], conditions)
+    return Explanation(**vars(rule), values=values, path=tuple(path), is_value=tree.classes is None)
 
 
 def leaf_reasons(tree: Tree, top: int) -> np.ndarray:

@@ -45,7 +45,7 @@ def dumps(tree: Tree) -> str:
     if nodes.value is not None:
         arrays["value"] = _with_nulls(nodes.value, ~np.isnan(nodes.value[:, 0]))
     if nodes.counts is not None:
-        arrays["counts"] = _with_nulls(nodes.counts, nodes.counts.any(axis=1))
+        arrays["counts"] = _with_nulls(nodes.counts, nodes.counts.sum(axis=1) > 0)
     document = {
         "format": FORMAT,
         "version": VERSION,

@@ -17,6 +17,7 @@ from onetree.errors import OneTreeError, check_count
 from onetree.tree import rules, storage
 from onetree.tree.nodes import Nodes, probabilities
 from onetree.tree.routing import Router
+from onetree.tree.rules import Explanation, Rule
 from onetree.tree.splits import LEAF, Splits
 
 if TYPE_CHECKING:
@@ -125,11 +126,11 @@ class Tree:
         """The leaf number of each node that is a leaf."""
         return np.cumsum(self.splits.feature == LEAF) - 1
 
-    def rules(self) -> list[rules.Rule]:
+    def rules(self) -> list[Rule]:
         """A rule per leaf, with repeated tests on a column merged."""
         return list(rules.walk(self))
 
-    def explain(self, row: Any) -> rules.Explanation:
+    def explain(self, row: Any) -> Explanation:
         """The rule that one row meets, with the row's values."""
         return rules.explain(self, row)
 
@@ -197,4 +198,5 @@ class Tree:
 def load(path: atomic.StrPath) -> Tree:
     """Read a tree that `Tree.save` wrote."""
     fields = storage.read(path)
-    return Tree(**fields | {"frontier": [FrontierPoint(*point) for point in fields["frontier"]]})
+    fields["frontier"] = [FrontierPoint(*point) for point in fields["frontier"]]
+    return Tree(**fields)
