@@ -67,7 +67,15 @@ def test_monotonic_holds_for_every_input_and_every_pruning(teacher, options, tmp
 def test_any_tree_can_be_made_monotonic(seed, classes):
     tree = random_tree(X[:200], 25, classes, seed)
     tree.monotonic = SIGNS
-    assert_monotonic(monotone.enforce(tree))
+    ordered = monotone.enforce(tree)
+    merged = monotone.merge_equal(ordered, by_label=classes is not None)
+    assert_monotonic(ordered)
+    assert_monotonic(merged)
+    assert (merged.predict(X) == ordered.predict(X)).all()
+    twins = [
+        (a, b) for a, b in zip(merged.splits.left, merged.splits.right, strict=True) if {a, b} <= set(merged.leaves)
+    ]
+    assert all(merged.answers[a] != merged.answers[b] for a, b in twins)
 
 
 def test_a_tree_that_is_monotonic_already_is_left_alone():

@@ -135,7 +135,7 @@ class Student:
         if leaves is None and self.classes is not None:
             tree = self._mend(tree, replace(problem, columns=permitted), draft, ends)
         tree.monotonic = {self.schema.names[j]: sign for j, sign in monotonic.items()}
-        return monotone.enforce(tree) if monotonic else tree
+        return monotone.merge_equal(monotone.enforce(tree), not problem.smooth) if monotonic else tree
 
     def _least_gain(self, problem: Problem) -> float:
         """Scores never come out pure, so with made-up rows growth stops where a leaf no longer pays its way."""

@@ -107,3 +107,20 @@ def enforce(tree: Tree) -> Tree:
     if label is not None:
         label = (pool(label, weights, pairs) >= 0.5).astype(np.int32)
     return replace(tree, nodes=replace(nodes, label=label, value=value))
+
+
+def merge_equal(tree: Tree, by_label: bool) -> Tree:
+    """Pooling leaves neighbours with one answer. Make a leaf of each branch that has only one."""
+    splits, nodes = tree.splits, tree.nodes
+    answer = nodes.label.copy() if by_label and nodes.label is not None else inherit(splits, nodes.scores())
+    is_even = splits.feature == LEAF
+    for level in reversed(splits.levels):
+        inner = splits.inner(level)
+        left, right = splits.left[inner], splits.right[inner]
+        same = (
+            is_even[left]
+            & is_even[right]
+            & (answer[left] == answer[right]).reshape(len(inner), answer[0].size).all(axis=1)
+        )
+        is_even[inner[same]], answer[inner[same]] = True, answer[left[same]]
+    return replace(tree, nodes=replace(nodes, label=answer) if by_label else replace(nodes, value=answer)).cut(is_even)
