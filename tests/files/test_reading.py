@@ -258,3 +258,8 @@ def test_missing_and_unknown_files_are_named(tmp_path):
         read_table(tmp_path / "absent.csv")
     with pytest.raises(OneTreeError, match="known suffix"):
         read(tmp_path, TEXT, name="table.doc")
+
+
+@pytest.mark.parametrize("schema", [None, [], [Column("city", "category", ("Lyon",))]])
+def test_missing_text_is_nan_and_not_none(tmp_path, schema):
+    assert np.isnan(read(tmp_path, "age,city\n30,Lyon\n40,\n", schema)["city"][1])

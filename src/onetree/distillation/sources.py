@@ -71,7 +71,8 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
 
 def model_rows(model: Any, path: Any, also: list[str]) -> Files:
     """Only the model's columns if the file has them by name, and their categories as the model spells them."""
-    own = own_names(model)
+    model = model.model if isinstance(model, Teacher) else model
+    own = model_names(model)
     found = read_names(path, [*(own or ()), *also])
     own = own and model_names(model, found)  # LightGBM rewrites names, and the tree should have the file's
     known = {column.name: column for column in known_columns(model, found)}

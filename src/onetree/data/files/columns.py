@@ -53,10 +53,16 @@ def number_style(cells: Cells) -> Callable[[], values.Numbers]:
     return lambda: values.Numbers(usual, cells.separator)
 
 
+def _texts(array: pa.Array) -> pd.Series:
+    """Missing text is NaN, as `read_csv` gives it. Under pandas 2 Arrow gives None, another category to an encoder."""
+    texts = array.to_pandas()
+    return texts.where(texts.notna(), np.nan) if texts.dtype == object else texts
+
+
 def as_given(array: pa.Array) -> Any:
     """A column that is only passed through. Whole numbers stay whole beside a missing one."""
     if is_text(array.type):
-        return pc.if_else(pc.equal(array, ""), None, array).to_pandas()
+        return _texts(pc.if_else(pc.equal(array, ""), None, array))
     if pa.types.is_integer(array.type):
         return array.to_pandas(types_mapper=lambda kind: pd.UInt64Dtype() if kind == pa.uint64() else pd.Int64Dtype())
     return array.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get, date_as_object=False)
@@ -84,7 +90,7 @@ def for_type(kind: pa.DataType) -> Convert:
     if _is_number(kind):
         wide = kind if pa.types.is_floating(kind) else pa.float64()
         return lambda array: array.cast(wide, safe=False).to_numpy(zero_copy_only=False)
-    return lambda array: array.to_pandas(date_as_object=False)
+    return _texts if is_text(kind) else lambda array: array.to_pandas(date_as_object=False)
 
 
 def for_text(array: pa.Array, numbers: values.Numbers) -> Convert:
@@ -149,7 +155,7 @@ def _distinct(parse: Callable[[Sequence[Any]], Any], dtype: Any) -> Convert:
         coded = array.dictionary_encode()
         parsed = parse(coded.dictionary.to_pylist())
         if dtype is str:
-            return pa.array(parsed, pa.large_string()).take(coded.indices).to_pandas()
+            return _texts(pa.array(parsed, pa.large_string()).take(coded.indices))
         table = np.append(np.array(parsed, dtype), np.array([None], dtype))
         return pd.Series(table[coded.indices.fill_null(-1).to_numpy()], dtype=dtype)
 
