@@ -59,6 +59,7 @@ class Files:
     schema: Schema | Sequence[Column | str] | None = None
     also: Sequence[Column | str] = ()
     keep: Collection[str] | None = None
+    gapless: bool = False  # refuse empty rows, where answers are lined up by position
 
     def example(self) -> pd.DataFrame:
         """The first rows."""
@@ -103,8 +104,9 @@ class Files:
     def _read(self) -> Iterator[pd.DataFrame]:
         from onetree.data.files import read_batches
 
+        batches = read_batches(self.path, self.schema, also=self.also, keep=self.keep, gapless=self.gapless)
         # Booleans come as objects, to leave room for missing ones, and boosting libraries refuse objects.
-        return (frame.infer_objects() for frame in read_batches(self.path, self.schema, also=self.also, keep=self.keep))
+        return (frame.infer_objects() for frame in batches)
 
     def _batches(self, stage: str) -> Iterator[tuple[pd.DataFrame, int]]:
         start, count = 0, None

@@ -17,11 +17,10 @@ from onetree.data.sources import Files, Partitions, column_names, is_dask, open_
 from onetree.distillation.api import distill_table
 from onetree.distillation.budget import synthetic_rows
 from onetree.distillation.options import Options
-from onetree.distillation.rows import read_weights
 from onetree.distillation.subsample import Sample, even_sample, with_rare_classes
 from onetree.errors import LimitError, OneTreeError, unknown
 from onetree.evaluation.auditing import check_rows, own_names
-from onetree.evaluation.rows import column_of
+from onetree.evaluation.rows import column_of, read_weights
 from onetree.teachers import Teacher, known_columns, make_teacher, model_names
 from onetree.tree import Tree
 

@@ -104,7 +104,7 @@ class Predictions:
 
 def _files(tree: Tree, path: Any, keep: Sequence[str] = ()) -> Files:
     used = [tree.schema[j] for j in tree.router.used]
-    return Files(path, used if tree.schema.named else tree.schema, keep=keep)
+    return Files(path, used if tree.schema.named else tree.schema, keep=keep, gapless=not keep)
 
 
 def _lazily(function: Any, X: Any) -> Any:
