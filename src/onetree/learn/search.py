@@ -132,7 +132,8 @@ def polish(problem: Problem, tree: Draft, leaves: int, price: float) -> Candidat
     losses = Pruner(grown.nodes["left"], grown.nodes["right"], grown.nodes["loss"], 2 * leaves).losses
     step = max(1, leaves // 8)
     fewer, more = losses[np.clip([leaves - 1 - step, leaves - 1 + step], 0, len(losses) - 1)]
-    return Candidate(problem.prune(grown, leaves), float(fewer - more) / (2 * step))
+    is_free = leaves.bit_length() > problem.max_depth  # the depth is the limit, so branches do not vie for leaves
+    return Candidate(problem.prune(grown, leaves), 0.0 if is_free else float(fewer - more) / (2 * step))
 
 
 def _narrow(problem: Problem, trees: list[Draft], rng: np.random.Generator) -> Problem:
