@@ -129,9 +129,7 @@ class Student:
         if self.made_rows and leaves is not None and draft.leaves <= READ_LEAVES and not problem.min_real:
             numbers = [j for j, column in enumerate(self.schema) if column.kind == "number"]
             shorten(problem, draft, {j: self.coding.levels[j] for j in numbers})
-        splits = self.coding.splits(draft)
-        ends = Router(self.schema, splits).route_matrix(self.rows.matrix, options.n_jobs)
-        tree = self._assemble(draft, splits, ends)
+        tree, ends = self._finish(draft)
         if leaves is None and self.classes is not None:
             tree = self._mend(tree, replace(problem, columns=permitted), draft, ends)
         tree.monotonic = {self.schema.names[j]: sign for j, sign in monotonic.items()}
@@ -174,9 +172,14 @@ class Student:
         if not branches:
             return tree
         draft = problem.trim(draft.graft(branches), price=-1e300)
+        tree, ends = self._finish(draft)
+        return self._mend(tree, problem, draft, ends)
+
+    def _finish(self, draft: Draft) -> tuple[Tree, np.ndarray]:
+        """The tree of a draft whose thresholds are placed, and the node at which each real row ends."""
         splits = self.coding.splits(draft)
         ends = Router(self.schema, splits).route_matrix(self.rows.matrix, self.options.n_jobs)
-        return self._mend(self._assemble(draft, splits, ends), problem, draft, ends)
+        return self._assemble(draft, splits, ends), ends
 
     def _assemble(self, draft: Draft, splits: Splits, ends: np.ndarray) -> Tree:
         """Describe each node by the real rows that the finished tests send there."""
