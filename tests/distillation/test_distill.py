@@ -290,10 +290,27 @@ def test_identifiers_are_neither_tested_nor_saved_unless_needed():
     assert (listed.predict(frame) == (frame.email < "user3")).all()
 
 
-def test_a_column_of_weights_counts_in_the_future_too(model):
-    rows, future = X.assign(amount=X.age), NEW.assign(amount=NEW.age)
+def held_as(kind, frame, path):
+    if kind == "dask":
+        return pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2)
+    if kind == "file":
+        frame.to_parquet(path)
+    return path if kind == "file" else frame
+
+
+@pytest.mark.parametrize("future_kind", ["frame", "file", "dask"])
+@pytest.mark.parametrize("kind", ["frame", "file"])
+def test_a_column_of_weights_counts_in_the_future_too(model, kind, future_kind, tmp_path):
+    rows = held_as(kind, X.assign(amount=X.age), tmp_path / "rows.parquet")
+    future = held_as(future_kind, NEW.assign(amount=NEW.age), tmp_path / "future.parquet")
     tree = onetree.distill(model, rows, future=future, sample_weight="amount", exclude="amount", **QUICK)
     assert tree.audit.fidelity == pytest.approx(np.average(tree.predict(NEW) == model.predict(NEW), weights=NEW.age))
+
+
+def test_a_future_file_without_the_weights_counts_each_row_once(model, tmp_path):
+    future = held_as("file", NEW, tmp_path / "future.parquet")
+    tree = onetree.distill(model, X.assign(amount=X.age), future=future, sample_weight="amount", **QUICK)
+    assert tree.audit.fidelity == pytest.approx(np.mean(tree.predict(NEW) == model.predict(NEW)))
 
 
 @pytest.mark.parametrize("seed", range(4))

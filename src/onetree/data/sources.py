@@ -33,6 +33,20 @@ def is_source(X: Any) -> bool:
     return isinstance(X, (str, os.PathLike)) or is_dask(X)
 
 
+def names_in(table: Any, wanted: str) -> list[str]:
+    """The columns of any kind of table. `wanted` is among them if a file spells it nearly alike."""
+    from onetree.data import frames
+    from onetree.data.files import read_names
+    from onetree.data.files.cells import match_names
+
+    if is_dask(table):
+        return [str(name) for name in table.columns]
+    if not is_source(table):
+        return frames.names_of(frames.as_table(table)) or []
+    found = read_names(table, [wanted])
+    return found + list(match_names(found, [wanted]).values())
+
+
 def column_names(**options: Any) -> list[str]:
     """The columns that options such as `y` name. An array could not be lined up with a table that is streamed."""
     for option, value in options.items():

@@ -75,11 +75,11 @@ def distill(
     options = Options(**{name: value for name, value in locals().items() if name not in ("model", "X")})
     if is_source(X):
         return import_module("onetree.distillation.sources").distill_source(model, X, options)
-    return distill_table(model, X, options)
+    return distill_table(model, X, options, options.future_weight())
 
 
-def distill_table(model: Any, X: Any, options: Options) -> Tree:
-    """`distill` on rows in memory. `model` may be a ready `Teacher`."""
+def distill_table(model: Any, X: Any, options: Options, future_weight: str | None) -> Tree:
+    """`distill` on rows in memory. `model` may be a ready `Teacher`, and `future_weight` names a column."""
     started, options = time.monotonic(), replace(options, random_state=options.seed())
     progress.tell("Reading the model")
     table = frames.as_table(X)
@@ -88,7 +88,7 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
         teacher = make_teacher(model, X, threshold=options.threshold, task=options.task)
     future, truth = options.future_rows
     if future is not None:  # a fault in these rows should not cost a whole fit
-        check_rows(teacher, future, truth, options.by)
+        check_rows(teacher, future, truth, options.by, future_weight)
 
     progress.tell("Asking the model")
     matrix = frames.encode(teacher.schema, table, narrow=True, n_jobs=options.n_jobs)
@@ -106,10 +106,9 @@ def distill_table(model: Any, X: Any, options: Options) -> Tree:
     progress.tell("Auditing")
     common = {"random_state": options.random_state, "n_jobs": options.n_jobs}
     if future is not None:
-        weight = options.sample_weight  # a column of weights counts in the future too, if that has it
-        names = None if is_source(future) else frames.names_of(frames.as_table(future))
-        weight = weight if isinstance(weight, str) and weight in (names or ()) else None
-        audit = audit_rows(tree, teacher, future, truth, source="future", by=options.by, sample_weight=weight, **common)
+        audit = audit_rows(
+            tree, teacher, future, truth, source="future", by=options.by, sample_weight=future_weight, **common
+        )
         tree.audit_record = audit.to_dict()
     elif held.any():
         at = np.flatnonzero(held)

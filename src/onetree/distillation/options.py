@@ -9,6 +9,7 @@ import numpy as np
 
 from onetree import threads
 from onetree.data.schema import plain
+from onetree.data.sources import names_in
 from onetree.errors import OneTreeError, check_choice, check_count, check_number
 
 
@@ -93,6 +94,11 @@ class Options:
         if len(future) != 2:
             raise OneTreeError(f"future must be X or (X, y), but it has {len(future)} parts.")
         return future[0], future[1]
+
+    def future_weight(self) -> str | None:
+        """A column of weights counts in the future too, if that has it."""
+        future, name = self.future_rows[0], self.sample_weight
+        return name if future is not None and isinstance(name, str) and name in names_in(future, name) else None
 
     def seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -13,7 +13,7 @@ from onetree.data import cluster, frames, memory
 from onetree.data.files import read_names
 from onetree.data.files.cells import match_names
 from onetree.data.schema import UNSEEN
-from onetree.data.sources import Files, Partitions, column_names, is_dask, open_source
+from onetree.data.sources import Files, Partitions, column_names, is_dask, names_in, open_source
 from onetree.distillation.api import distill_table
 from onetree.distillation.budget import synthetic_rows
 from onetree.distillation.options import Options
@@ -43,9 +43,9 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
 
     progress.tell("Reading the model")
     features, local = _teacher(model, sample.rows, options, target, [] if own_names(model) else named)
+    weight = options.future_weight()
     if options.future is not None:  # a fault in these rows should not cost a whole fit
-        future, truth = options.future if isinstance(options.future, tuple) else (options.future, None)
-        check_rows(local, future, truth, options.by)
+        check_rows(local, *options.future_rows, options.by, weight)
     client = cluster.current() if is_dask(X) else cluster.chosen()
     with ExitStack() as stack:
         teacher = stack.enter_context(_placed(local, client))
@@ -56,7 +56,7 @@ def distill_stream(model: Any, X: Any, options: Options, target: str | None = No
         if sample.weights is not None and (sample.has_new_class or _has_new_values(local, rows)):
             local = make_teacher(model, rows, threshold=options.threshold, task=options.task)
             teacher = stack.enter_context(_placed(local, client))
-        tree = distill_table(teacher, rows, _per_row(options, sample, features))
+        tree = distill_table(teacher, rows, _per_row(options, sample, features), weight)
         if sample.weights is not None and count < 2**31:
             # The sample's own counts would overstate the rare classes, and later audits would read that as drift.
             counts = source.total(partial(_count, tree, teacher, features), "Counting each leaf's rows")
@@ -86,16 +86,11 @@ def _with_target(options: Options, X: Any, target: str | None) -> tuple[Options,
     """The options with the future's labels if it has them, and the target if X has it."""
     if target is None:
         return options, None
-    ours, theirs = ([] if table is None else _names(table, target) for table in (X, options.future))
+    ours, theirs = ([] if table is None else names_in(table, target) for table in (X, options.future))
     if target not in ours + theirs:
         raise unknown("column", target, ours + theirs)
     future = (options.future, target) if target in theirs else options.future
     return replace(options, future=future), target if target in ours else None
-
-
-def _names(table: Any, wanted: str) -> list[str]:
-    found = read_names(table, [wanted])
-    return found + list(match_names(found, [wanted]).values())
 
 
 def _sample(source: Files | Partitions, options: Options) -> tuple[Sample, int]:

@@ -105,22 +105,23 @@ def _count(counter: Counter, teacher: Teacher, options: tuple[Any, ...], n_jobs:
     return counter.count_table(teacher, _features(counter.tree.schema, table, options), extras, n_jobs)
 
 
-def check_rows(teacher: Teacher, X: Any, y: Any, by: Any) -> None:
+def check_rows(teacher: Teacher, X: Any, y: Any, by: Any, sample_weight: Any) -> None:
     """Raise now what an audit of these rows would raise at their start."""
-    from onetree.evaluation.rows import column_of, foreign_labels, read_truth
+    from onetree.evaluation.rows import column_of, foreign_labels, read_truth, read_weights
 
-    table = _open(teacher, teacher, X, y, by, None).example() if is_source(X) else frames.as_table(X)
+    table = _open(teacher, teacher, X, y, by, sample_weight).example() if is_source(X) else frames.as_table(X)
     if not table.shape[0]:
         raise OneTreeError("There are no rows to audit: the table is empty.")
     if by is not None:
         column_of(table, by, "by")
+    read_weights(table, sample_weight)
     if y is not None:
         truth = read_truth(teacher.classes, table, y)
         # The start of a file may hold just one label, and that one unknown.
         is_telling = not is_source(X) or column_of(table, y, "y").nunique() > 1
         if teacher.classes is not None and is_telling and not (truth >= 0).any():
             raise foreign_labels(teacher.classes)
-    frames.encode(teacher.schema, _features(teacher.schema, frames.take(table, slice(1000)), (y, by)))
+    frames.encode(teacher.schema, _features(teacher.schema, frames.take(table, slice(1000)), (y, by, sample_weight)))
 
 
 def _open(known: Tree | Teacher, model: Any, X: Any, y: Any, by: Any, sample_weight: Any) -> Files | Partitions:

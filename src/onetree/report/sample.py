@@ -12,7 +12,6 @@ import numpy as np
 from onetree.data import frames
 from onetree.data.schema import UNSEEN, Column
 from onetree.data.sources import column_names, is_source, open_source
-from onetree.errors import OneTreeError
 from onetree.evaluation.auditing import teacher_for
 from onetree.tree import Tree
 
@@ -38,9 +37,8 @@ class Sample:
         self.tree, self.teacher = tree, teacher
         self.truth: np.ndarray | None = None  # of a regression, per sampled row
         table = frames.as_table(X)
+        frames.refuse_empty(table)
         total = table.shape[0]
-        if not total:
-            raise OneTreeError("The table has no rows.")
         size = min(total, MOST_ROWS, MOST_CELLS // len(tree.schema))
         self.picked = np.sort(np.random.default_rng(0).choice(total, size, replace=False))
         self.rows = frames.take(table, self.picked)
