@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from onetree.errors import OneTreeError, check_count
-from onetree.evaluation.auditing import audit, teacher_for
+from onetree.evaluation.auditing import audit
 from onetree.evaluation.summary import Audit
 from onetree.export.pictures import canvas
 from onetree.export.pictures.lettering import name, wrap
@@ -180,10 +180,9 @@ def surface(
     if X is None:
         raise OneTreeError("A surface needs rows, X, for the range of each column.")
     shown = as_tree(tree, member, X, owner=model)
-    teacher = None if model is None else teacher_for(shown, model, X)
-    if teacher is not None and teacher.classes is not None and shown.classes is None:
+    sample = Sample(shown, model, X, every_column=True)
+    if sample.teacher is not None and sample.teacher.classes is not None and shown.classes is None:
         raise OneTreeError("This tree gives values and the model gives classes, so draw the tree without the model.")
-    sample = Sample(shown, teacher, X, every_column=True)
     if features is None:
         ranked = importances.importance(shown, None).names
         ranked += [column for column in shown.schema.names if column not in ranked]
@@ -196,7 +195,7 @@ def surface(
     for one, panel in zip(axes, found.panels, strict=True):
         _paint_surface(one, found, panel)
     handles = [Patch(color=colour, label=wrap(text, 180, 12, 1)[0]) for colour, text in found.legend]
-    if teacher is not None:
+    if model is not None:
         handles.append(Patch(fill=False, hatch="////", label=found.difference))
     axes[-1].legend(
         handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(handles) // 16

@@ -18,6 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 import onetree
 from onetree import progress
 from onetree.data.schema import UNSEEN, Column
+from onetree.report.sample import Sample
 from onetree.teachers import make_teacher
 
 EXACT = {"max_leaves": None, "holdout": 0, "synthetic": 500}
@@ -46,6 +47,23 @@ def test_an_identifier_that_a_pipeline_drops_is_neither_tested_nor_stored(wrap, 
     assert onetree.audit(tree, model, form(new)).fidelity == pytest.approx(
         np.mean(tree.predict(new) == model.predict(new))
     )
+
+
+@pytest.mark.parametrize("ready", [False, True])
+def test_an_identifier_that_the_model_takes_is_given_to_it_but_never_stored(ready):
+    X, y = people(300)
+    steps = make_column_transformer((OneHotEncoder(), ["email", "job"]), remainder="passthrough")
+    model = make_pipeline(steps, RandomForestClassifier(3, random_state=0)).fit(X, y)
+    given = make_teacher(model, X) if ready else model
+    tree = onetree.distill(given, X, max_leaves=4, synthetic=500)
+    page = onetree.make_report(tree, given, X).html
+    assert "example.org" not in tree.to_json() + page and "when one column is shuffled" in page
+    assert onetree.audit(tree, given, X).fidelity == pytest.approx(np.mean(tree.predict(X) == model.predict(X)))
+    sample = Sample(tree, given, X)
+    assert (sample.teacher.ask_matrix(sample.matrix).labels == model.predict(X)).all()
+    for leaf in onetree.prove(tree, given, X).leaves:
+        row = pd.DataFrame([leaf.counterexample])
+        assert model.predict(row) != tree.predict(row)
 
 
 def test_a_pipeline_with_a_dropped_identifier_is_still_read_and_proven(tmp_path):

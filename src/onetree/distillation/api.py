@@ -122,4 +122,4 @@ def distill_table(model: Any, X: Any, options: Options, future_weight: str | Non
         tree.audit_record = audit.to_dict()
     elif options.holdout:
         tree.notes.append("There is no audit: one row cannot be both fitted and held out.")
-    return tree if teacher.ensemble is not None else without_identifiers(tree, len(rows))
+    return without_identifiers(tree, len(rows))

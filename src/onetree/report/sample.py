@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from onetree.data.schema import UNSEEN, Column
 from onetree.data.sources import column_names, is_source, open_source
 from onetree.evaluation.auditing import teacher_for
 from onetree.tree import Tree
-
-if TYPE_CHECKING:
-    from onetree.teachers import Teacher
 
 MOST_ROWS, MOST_CELLS = 10_000, 20_000_000
 FEWEST = 5  # no bar, point or starting value on the page stands for fewer rows than this
@@ -33,8 +30,7 @@ def answers_of(said: Any) -> np.ndarray:
 
 
 class Sample:
-    def __init__(self, tree: Tree, teacher: Teacher | None, X: Any, every_column: bool = False) -> None:
-        self.tree, self.teacher = tree, teacher
+    def __init__(self, tree: Tree, model: Any, X: Any, every_column: bool = False) -> None:
         self.truth: np.ndarray | None = None  # of a regression, per sampled row
         table = frames.as_table(X)
         frames.refuse_empty(table)
@@ -42,6 +38,10 @@ class Sample:
         size = min(total, MOST_ROWS, MOST_CELLS // len(tree.schema))
         self.picked = np.sort(np.random.default_rng(0).choice(total, size, replace=False))
         self.rows = frames.take(table, self.picked)
+        # A tree does not list the identifiers that it does not test. The model needs them, but no page may show them.
+        self.hidden = [j for j, column in enumerate(tree.schema) if column.kind == "category" and not column.categories]
+        self.tree = tree = tree if model is None else _with_values(tree, self.hidden, model, self.rows)
+        self.teacher = teacher = None if model is None else teacher_for(tree, model, X)
         # Without a model, only the columns that the tree tests need be there.
         wanted = tree.router.used if teacher is None and not every_column else list(range(len(tree.schema)))
         self.matrix = np.full((size, len(tree.schema)), np.nan, order="F")
@@ -82,6 +82,20 @@ class Sample:
         return round(middle, min(places, 0) if is_whole(values) else places)
 
 
+def _with_values(tree: Tree, hidden: list[int], model: Any, rows: Any) -> Tree:
+    """The tree with categories for these columns: those of a ready teacher, or of the rows."""
+    from onetree.teachers import Teacher
+
+    columns = list(tree.schema)
+    for j, at in zip(hidden, frames.locate(tree.schema, rows, hidden), strict=True):
+        if isinstance(model, Teacher):
+            columns[j] = model.schema[j]
+        else:
+            values = rows.iloc[:, [at]].set_axis(["x0"], axis=1) if frames.is_pandas(rows) else rows[:, [at]]
+            columns[j] = replace(columns[j], categories=frames.infer_schema(values, None, ["x0"])[0].categories)
+    return replace(tree, schema=replace(tree.schema, columns=tuple(columns))) if hidden else tree
+
+
 def take_sample(tree: Tree, model: Any, X: Any, y: Any = None, others: Sequence[Any] = ()) -> Sample:
     """From a table, files or a Dask DataFrame. `y` is true values; `others` are options that may name columns of X."""
     from onetree.evaluation.rows import read_extras
@@ -98,7 +112,7 @@ def take_sample(tree: Tree, model: Any, X: Any, y: Any = None, others: Sequence[
     truth = None if y is None else read_extras(tree, frames.as_table(X), y, None, None).truth
     if frames.is_pandas(X) and not tree.schema.named and X.shape[1] > len(tree.schema):
         X = X.drop(columns=[name for name in others if isinstance(name, str)], errors="ignore")
-    sample = Sample(tree, None if model is None else teacher_for(tree, model, X), X)
+    sample = Sample(tree, model, X)
     sample.truth = None if truth is None else truth[sample.picked]
     return sample
 

@@ -106,6 +106,7 @@ class Surface:
 def leading_surfaces(sample: Sample, ranked: list[str], most: int, cells: int) -> list[Surface]:
     """Over pairs of the most important columns. Flat ones say little, and are kept only if all are flat."""
     schema = sample.tree.schema
+    ranked = [column for column in ranked if schema.index(column) not in sample.hidden]
     varied = list(islice((column for column in ranked if len(np.unique(sample.known(schema.index(column)))) > 1), 4))
     pairs = [(varied[a], varied[b]) for b in range(len(varied)) for a in range(b)]
     found = (surface(sample, pair, cells) for pair in pairs)
