@@ -22,12 +22,14 @@ class Stage(NamedTuple):
     trees: int
     rounds: int
     rows_per_leaf: int
-    top_tries: int  # reworks of the largest branches in each round
+    top_sweeps: int  # over the largest branches, in each round
     reach: int  # the leaves in those branches
+    tries: int = 1  # reworks of a branch in one sweep, which spare gathering its rows again
 
 
 SMALL = Stage(6, 6, 600, 4, 64), Stage(2, 6, 1800, 4, 64), Stage(1, 6, 5400, 2, 64)
-LARGE = Stage(2, 4, 250, 1, 256), Stage(2, 3, 700, 1, 64), Stage(1, 3, 2300, 1, 32), Stage(1, 2, 6000, 1, 16)
+MEDIUM = Stage(4, 10, 400, 2, 64), Stage(2, 8, 1200, 2, 64, 2), Stage(1, 2, 5400, 1, 64, 3)
+LARGE = Stage(2, 8, 400, 1, 64), Stage(2, 5, 1000, 1, 64, 2), Stage(1, 2, 2300, 1, 32, 2), Stage(1, 1, 6000, 1, 16, 3)
 HUGE = (Stage(1, 3, 1000, 1, 16),)
 OTHER_COLUMNS = 4
 
@@ -36,10 +38,12 @@ def _plan(leaves: int) -> list[tuple[int, Stage]]:
     """The sizes and stages to go through."""
     if leaves > 64:
         smaller = [(size, stage) for size, stage in _plan(leaves // 4) if stage.rows_per_leaf < 2000]
-        warm_up = [(size, stage._replace(rounds=3)) for size, stage in smaller]
+        warm_up = [(size, stage._replace(rounds=max(3, stage.rounds * 2 // 3))) for size, stage in smaller]
         return warm_up + [(leaves, stage) for stage in (LARGE if leaves <= 256 else HUGE)]
+    if leaves > 40:
+        return [(leaves, stage) for stage in MEDIUM]
     # Around the default size, speed counts most. Rounds are cheap below it, and people wait longer above it.
-    return [(leaves, stage._replace(rounds=3) if 16 < leaves <= 40 else stage) for stage in SMALL]
+    return [(leaves, stage._replace(rounds=3) if leaves > 16 else stage) for stage in SMALL]
 
 
 class Candidate(NamedTuple):
@@ -95,9 +99,11 @@ class Search:
             part, stride = self.problem.thin(stage.rows_per_leaf * max(24, self.leaves), rng)
             shop = Workshop(_narrow(part, [tree, *donors], rng), price / stride, donors, rng)
             top = min(self.leaves, stage.reach)
-            for reach in [top] * (stage.top_tries - 1) + [top / 2**i for i in range(int(np.log2(top / 1.5)) or 1)]:
+            if self.leaves > 64 and stride > 1:  # or new branches win merely by being fitted to this sample
+                tree = polish(shop.problem, part.trim(part.develop(tree)), self.leaves, price / stride).tree
+            for reach in [top] * (stage.top_sweeps - 1) + [top / 2**i for i in range(int(np.log2(top / 1.5)) or 1)]:
                 if not self.out_of_time():
-                    tree = self._sweep(shop, tree, reach, self.n_jobs if stage.trees == 1 else 1)
+                    tree = self._sweep(shop, tree, reach, stage.tries, self.n_jobs if stage.trees == 1 else 1)
             tree, worth = polish(part, tree, self.leaves, price / stride)
             price = (price + worth * stride) / 2
             whole = self.problem.trim(self.problem.develop(tree)) if stride > 1 else tree
@@ -107,7 +113,7 @@ class Search:
         return Candidate(best, price)
 
     @staticmethod
-    def _sweep(shop: Workshop, tree: Draft, reach: float, n_jobs: int | None) -> Draft:
+    def _sweep(shop: Workshop, tree: Draft, reach: float, tries: int, n_jobs: int | None) -> Draft:
         """Rework, side by side, the largest branches that have no more than about `reach` leaves."""
         problem, rows = shop.problem, shop.problem.all_rows()
         tree = problem.develop(tree, rows)
@@ -120,7 +126,10 @@ class Search:
         def work(task: tuple[int, np.random.Generator]) -> Draft:
             at, rng = task
             part = problem.take(rows[nodes["start"][at] : nodes["end"][at]]) if at else problem
-            return replace(shop, problem=part, rng=rng).rework(problem.trim(tree, root=at))
+            own, branch = replace(shop, problem=part, rng=rng), problem.trim(tree, root=at)
+            for _ in range(tries):
+                branch = own.rework(branch)
+            return branch
 
         branches = threads.run(work, zip(tops, shop.rng.spawn(len(tops)), strict=True), n_jobs)
         return problem.trim(tree.graft(dict(zip(tops, branches, strict=True))))
