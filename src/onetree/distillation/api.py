@@ -59,7 +59,7 @@ def distill(
         exclude: Columns that the tree may not test. The model still gets them.
         monotonic: {column: 1 or -1}: the answer may only rise, or only fall, with the column.
         min_samples_leaf: The fewest real rows in a leaf.
-        synthetic: How many made-up rows the model labels.
+        synthetic: How many made-up rows are added, for the model to label.
         holdout: The share of X that is set aside for the audit. With 0 there is no audit.
         groups: A value per row, or a column's name. Rows that share one stay on one side of the holdout.
         future: X or (X, y), new to both model and tree. It is audited in place of a holdout.

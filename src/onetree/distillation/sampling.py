@@ -20,6 +20,7 @@ RARE = 0.1  # a class with less of the rows than this, or than an even share, st
 ROUNDS = (0.08, 0.22, 0.7)  # shares of the rows. The first round is even, and each other follows a pilot tree
 PILOT_ROWS = 600_000
 LEAST_KEPT, DOUBT_POWER, MOST_DOUBT = 0.25, 0.7, 3.0
+EVEN_ROWS, MOST_REAL = 200, 0.7  # at that many real rows per leaf they weigh as much as the made-up ones
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Sampler:
         n_jobs: int | None,
     ) -> None:
         self.coding, self.maker, self.label, self.seed, self.n_jobs = coding, maker, label, seed, n_jobs
-        self.boost = np.ones(len(rows))
+        self.answers, self.boost = rows.answers, np.ones(len(rows))
         if (labels := rows.answers.labels) is not None:
             shares = np.bincount(labels, rows.weights) / rows.weights.sum()
             self.boost = (min(RARE, 1 / len(shares)) / shares.clip(1e-9)).clip(1, 100)[labels]
@@ -70,12 +71,12 @@ class Sampler:
         problem = replace(real, codes=np.empty((room, real.codes.shape[1]), np.uint16), targets=np.empty(room, TARGET))
         problem.codes[:filled], problem.targets[:filled] = self.coding.codes, real.targets
         # How many times over each row's part of the space has been sampled. Its weight is divided by that.
-        density, sieves = np.ones(room, np.float32), list[Sieve]()
+        density, sieves, copies = np.ones(room, np.float32), list[Sieve](), 0.0
         for turn, share in enumerate(ROUNDS if total > 4000 else [1.0]):
             if turn and clock.past(0.3):
                 break
             sieve = _pilot(problem, density, filled, leaves) if turn else Sieve(real.stump(), np.ones(1))
-            blocks, drawn = self._round(sieve, targets, int(share * total / sieve.mean), turn, clock)
+            blocks, drawn = self._round(sieve, targets, int(share * total / sieve.mean), copies, turn, clock)
             start = filled
             while blocks:  # each block is freed as it is copied
                 made, answered = (part[: room - filled] for part in blocks.pop())
@@ -87,6 +88,8 @@ class Sampler:
             if not turn:
                 self.coding.order_categories(problem.codes[:filled], problem.targets[:filled])
                 problem.codes[:filled] = self.coding.for_learner(problem.codes[:filled])
+                if leaves and filled > start + 1:
+                    copies = _real_share(problem, start, filled, leaves)
             sieves.append(Sieve(sieve.tree, sieve.keep * drawn / len(real)))
             self._add_density(density, problem.codes[:filled], sieves[-1:], 0)
             self._add_density(density, problem.codes[:filled], sieves[:-1], start)
@@ -100,9 +103,12 @@ class Sampler:
         threads.run(add, threads.blocks(len(codes) - start, 4 * BLOCK), self.n_jobs)
 
     def _round(
-        self, sieve: Sieve, targets: Targets, draws: int, turn: int, clock: Clock
+        self, sieve: Sieve, targets: Targets, draws: int, copies: float, turn: int, clock: Clock
     ) -> tuple[list[tuple[np.ndarray, np.ndarray]], int]:
-        """Draw that many rows, and label those that pass the sieve. Gives them in blocks, and how many were drawn."""
+        """Draw that many rows, and label those that pass the sieve. Gives them in blocks, and how many were drawn.
+
+        `copies` is the share that are real rows as they stand.
+        """
         pieces = 1 if draws < 4000 else 2 * -(-draws // int(2 * BLOCK / sieve.mean))
 
         def work(part: slice) -> tuple[np.ndarray, np.ndarray, int]:
@@ -111,11 +117,16 @@ class Sampler:
             progress.tell("Labelling made-up rows", sum(ROUNDS[:turn]) + ROUNDS[turn] * part.start / draws)
             rng = np.random.default_rng([self.seed, 2, turn, part.start])
             seeds = self._seeds(part, draws, rng)
-            made = self.maker.make(seeds, rng)
+            # Real rows get their share as repeats. As weights, it would be luck which a thin sample has.
+            is_copy = rng.random(len(seeds)) < copies
+            new, old = seeds[~is_copy], seeds[is_copy]
+            seeds, made = np.append(new, old), np.vstack([self.maker.make(new, rng), self.coding.codes[old]])
             # The first round's rows decide the learner's order of categories, so they are coded for it later.
             coded = self.coding.for_learner(made) if turn else made
             kept = np.flatnonzero(rng.random(len(made)) < sieve(coded))
-            answered = targets(self.label(made.take(kept, axis=0)), rng)
+            asked, repeated = np.split(kept, [np.searchsorted(kept, len(new))])
+            known = Answers(*(None if own is None else own[seeds[repeated]] for own in self.answers))
+            answered = targets(Answers.join([self.label(made.take(asked, axis=0)), known]), rng)
             answered["weight"] /= self.boost[seeds[kept]]
             return coded.take(kept, axis=0), answered, len(seeds)
 
@@ -129,6 +140,19 @@ class Sampler:
         """
         steps = (np.arange(part.start, part.stop) + rng.random()) * (self._chances[-1] / count)
         return self._order[np.searchsorted(self._chances[:-1], steps, side="right")]
+
+
+def _real_share(problem: Problem, real: int, filled: int, leaves: int) -> float:
+    """How much of the weight goes to the real rows, which are few but fall just where new ones do.
+
+    A model that has memorised them answers them unlike new rows. That shows: a rough tree follows it worse there.
+    """
+    problem, rows = replace(problem, min_real=0, max_depth=Problem.max_depth), np.arange(filled, dtype=np.uint32)
+    splits = min(real // EVEN_ROWS, (filled - real) // 40, 2 * leaves)
+    rough = problem.develop(problem.stump(), rows[real::2].copy(), splits=splits, sample=2000)
+    trees = (problem.develop(rough, unseen.copy()) for unseen in (rows[real + 1 :: 2], rows[:real]))
+    on_made, on_real = (tree.loss / max(tree.nodes["weight"][0], 1e-30) + 1e-30 for tree in trees)
+    return min(MOST_REAL, real / (real + EVEN_ROWS * leaves * (on_real / on_made) ** 4))
 
 
 def _pilot(problem: Problem, density: np.ndarray, filled: int, leaves: int | None) -> Sieve:

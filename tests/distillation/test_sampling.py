@@ -1,0 +1,49 @@
+"""Which rows the model is asked about."""
+
+import numpy as np
+import pytest
+
+import onetree
+from onetree.distillation.fitting import FRONTIER_ROWS
+
+ROWS = np.random.default_rng(0).random((6000, 4))
+REAL, NOISY = (set(map(tuple, rows.tolist())) for rows in (ROWS, ROWS[::4]))
+
+
+def curved(rows):
+    return (rows**2).sum(axis=1) > 1.2
+
+
+def memorising(rows):
+    """Wrong on a quarter of the very rows that it was fitted on, as a forest is on noisy labels."""
+    return curved(rows) ^ np.array([tuple(row) in NOISY for row in rows.tolist()], bool)
+
+
+def share_of_repeats(rule, leaves):
+    """The model is not asked about repeats."""
+    asked = []
+
+    def model(rows):
+        asked.extend(tuple(row) not in REAL for row in rows.tolist())
+        return rule(rows)
+
+    made = onetree.distill(model, ROWS, max_leaves=leaves, synthetic=40_000, holdout=0).origin["synthetic_rows"]
+    return 1 - (sum(asked) - FRONTIER_ROWS) / made
+
+
+@pytest.mark.parametrize(
+    ("rule", "leaves", "least", "most"),
+    [(curved, 4, 0.5, 0.7), (curved, 60, 0.1, 0.5), (curved, None, -0.01, 0.01), (memorising, 30, 0, 0.15)],
+)
+def test_real_rows_count_more_where_they_are_many_per_leaf_and_not_memorised(rule, leaves, least, most):
+    assert least <= share_of_repeats(rule, leaves) <= most
+
+
+def test_leaf_values_are_not_biased_by_where_rows_are_spent():
+    def skewed(rows):
+        return np.exp(4 * rows[:, 0]) + rows[:, 1]
+
+    tree = onetree.distill(skewed, ROWS, max_leaves=4, synthetic=20_000, holdout=0)
+    said, wanted = tree.predict(ROWS), skewed(ROWS)
+    for value in np.unique(said):
+        assert value == pytest.approx(wanted[said == value].mean(), rel=0.02)
