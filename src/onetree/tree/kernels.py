@@ -5,12 +5,13 @@ import numpy as np
 from onetree.jit import kernel
 
 Array = np.ndarray
-LANES = 256
+LANES = 128
+STRIDE = 4  # steps of a row in one turn, while its values are in the cache. A leaf leads to itself
 
 
 @kernel
 def descend(flat: Array, down: int, offsets: Array, steps: Array, sets: Array, order: Array, ends: Array) -> None:
-    """Walk many rows a step at a time, so that no step waits for the one before it or for a branch."""
+    """Walk many rows in turns, so that one row's steps overlap another's and none waits for a branch."""
     rows, nodes = np.empty(LANES, np.uint32), np.empty(LANES, np.uint32)
     for start in range(0, len(ends), LANES):
         active = min(LANES, len(ends) - start)
@@ -19,15 +20,16 @@ def descend(flat: Array, down: int, offsets: Array, steps: Array, sets: Array, o
         while active:
             kept = np.uint64(0)
             for i in range(active):
-                row, node = rows[i], nodes[i]
-                step = steps[node]
-                value = flat[np.uint64(row) * np.uint64(down) + offsets[step.column]]
-                right = np.uint32(value > step.threshold)
-                if value != value:
-                    right = np.uint32(step.missing_right)
-                elif step.is_set:
-                    right = np.uint32(not sets[np.int64(step.threshold + value)])
-                after = step.left + right
+                row, after = rows[i], nodes[i]
+                for _ in range(STRIDE):
+                    node, step = after, steps[after]
+                    value = flat[np.uint64(row) * np.uint64(down) + offsets[step.column]]
+                    right = np.uint32(value > step.threshold)
+                    if value != value:
+                        right = np.uint32(step.missing_right)
+                    elif step.is_set:
+                        right = np.uint32(not sets[np.int64(step.threshold + value)])
+                    after = np.uint32(step.left + right)
                 ends[row] = after
                 rows[kept], nodes[kept] = row, after
                 kept += np.uint64(after != node)
