@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import onetree
 from onetree.distillation.fitting import FRONTIER_ROWS
+from onetree.distillation.repeats import _recurrence
 
 ROWS = np.random.default_rng(0).random((6000, 4))
 REAL, NOISY = (set(map(tuple, rows.tolist())) for rows in (ROWS, ROWS[::4]))
@@ -47,3 +50,22 @@ def test_leaf_values_are_not_biased_by_where_rows_are_spent():
     said, wanted = tree.predict(ROWS), skewed(ROWS)
     for value in np.unique(said):
         assert value == pytest.approx(wanted[said == value].mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("kinds", [300, 1500, 10**9])
+def test_rows_are_repeated_about_as_often_as_new_rows_equal_known_ones(kinds):
+    rng = np.random.default_rng(kinds)
+    known, new = rng.integers(kinds, size=(2, 1000))
+    codes = np.column_stack([known % 1000, known // 1000 % 1000, known // 10**6]).astype(np.uint16)
+    assert _recurrence(codes).mean() == pytest.approx(np.isin(new, known).mean(), abs=0.09)
+
+
+def test_a_table_whose_rows_recur_is_followed_as_well_as_cart_does():
+    rng = np.random.default_rng(0)
+    kinds, labels = rng.random((250, 4)), rng.integers(2, size=250)
+    known, new = rng.choice(250, size=(2, 1500), p=rng.dirichlet(np.ones(250)))
+    model = RandomForestClassifier(20, random_state=0).fit(kinds[known], labels[known])
+    ours = onetree.distill(model, kinds[known], max_leaves=40, synthetic=20_000, holdout=0)
+    cart = DecisionTreeClassifier(max_leaf_nodes=40, random_state=0).fit(kinds[known], model.predict(kinds[known]))
+    wanted = model.predict(kinds[new])
+    assert np.mean(ours.predict(kinds[new]) != wanted) <= np.mean(cart.predict(kinds[new]) != wanted)

@@ -8,6 +8,7 @@ import numpy as np
 from onetree import progress, threads
 from onetree.distillation.budget import Clock
 from onetree.distillation.coding import Coding
+from onetree.distillation.repeats import repeat_chances
 from onetree.distillation.rows import Rows
 from onetree.distillation.synthetic import Maker
 from onetree.distillation.targets import Targets
@@ -20,7 +21,6 @@ RARE = 0.1  # a class with less of the rows than this, or than an even share, st
 ROUNDS = (0.08, 0.22, 0.7)  # shares of the rows. The first round is even, and each other follows a pilot tree
 PILOT_ROWS = 600_000
 LEAST_KEPT, DOUBT_POWER, MOST_DOUBT = 0.25, 0.7, 3.0
-EVEN_ROWS, MOST_REAL = 200, 0.7  # at that many real rows per leaf they weigh as much as the made-up ones
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Sampler:
         problem = replace(real, codes=np.empty((room, real.codes.shape[1]), np.uint16), targets=np.empty(room, TARGET))
         problem.codes[:filled], problem.targets[:filled] = self.coding.codes, real.targets
         # How many times over each row's part of the space has been sampled. Its weight is divided by that.
-        density, sieves, copies = np.ones(room, np.float32), list[Sieve](), 0.0
+        density, sieves, copies = np.ones(room, np.float32), list[Sieve](), np.zeros(len(real))
         for turn, share in enumerate(ROUNDS if total > 4000 else [1.0]):
             if turn and clock.past(0.3):
                 break
@@ -89,7 +89,7 @@ class Sampler:
                 self.coding.order_categories(problem.codes[:filled], problem.targets[:filled])
                 problem.codes[:filled] = self.coding.for_learner(problem.codes[:filled])
                 if leaves and filled > start + 1:
-                    copies = _real_share(problem, start, filled, leaves)
+                    copies = repeat_chances(problem, start, filled, leaves)
             sieves.append(Sieve(sieve.tree, sieve.keep * drawn / len(real)))
             self._add_density(density, problem.codes[:filled], sieves[-1:], 0)
             self._add_density(density, problem.codes[:filled], sieves[:-1], start)
@@ -103,11 +103,11 @@ class Sampler:
         threads.run(add, threads.blocks(len(codes) - start, 4 * BLOCK), self.n_jobs)
 
     def _round(
-        self, sieve: Sieve, targets: Targets, draws: int, copies: float, turn: int, clock: Clock
+        self, sieve: Sieve, targets: Targets, draws: int, copies: np.ndarray, turn: int, clock: Clock
     ) -> tuple[list[tuple[np.ndarray, np.ndarray]], int]:
         """Draw that many rows, and label those that pass the sieve. Gives them in blocks, and how many were drawn.
 
-        `copies` is the share that are real rows as they stand.
+        `copies` has, for each real row, the chance that a draw around it is the row as it stands.
         """
         pieces = 1 if draws < 4000 else 2 * -(-draws // int(2 * BLOCK / sieve.mean))
 
@@ -118,7 +118,7 @@ class Sampler:
             rng = np.random.default_rng([self.seed, 2, turn, part.start])
             seeds = self._seeds(part, draws, rng)
             # Real rows get their share as repeats. As weights, it would be luck which a thin sample has.
-            is_copy = rng.random(len(seeds)) < copies
+            is_copy = rng.random(len(seeds)) < copies[seeds]
             new, old = seeds[~is_copy], seeds[is_copy]
             seeds, made = np.append(new, old), np.vstack([self.maker.make(new, rng), self.coding.codes[old]])
             # The first round's rows decide the learner's order of categories, so they are coded for it later.
@@ -140,19 +140,6 @@ class Sampler:
         """
         steps = (np.arange(part.start, part.stop) + rng.random()) * (self._chances[-1] / count)
         return self._order[np.searchsorted(self._chances[:-1], steps, side="right")]
-
-
-def _real_share(problem: Problem, real: int, filled: int, leaves: int) -> float:
-    """How much of the weight goes to the real rows, which are few but fall just where new ones do.
-
-    A model that has memorised them answers them unlike new rows. That shows: a rough tree follows it worse there.
-    """
-    problem, rows = replace(problem, min_real=0, max_depth=Problem.max_depth), np.arange(filled, dtype=np.uint32)
-    splits = min(real // EVEN_ROWS, (filled - real) // 40, 2 * leaves)
-    rough = problem.develop(problem.stump(), rows[real::2].copy(), splits=splits, sample=2000)
-    trees = (problem.develop(rough, unseen.copy()) for unseen in (rows[real + 1 :: 2], rows[:real]))
-    on_made, on_real = (tree.loss / max(tree.nodes["weight"][0], 1e-30) + 1e-30 for tree in trees)
-    return min(MOST_REAL, real / (real + EVEN_ROWS * leaves * (on_real / on_made) ** 4))
 
 
 def _pilot(problem: Problem, density: np.ndarray, filled: int, leaves: int | None) -> Sieve:
