@@ -60,5 +60,4 @@ class _Remote(Teacher):
 
     def _spread(self, rows: np.ndarray, *more: Any) -> Answers:
         size = min(max(FEWEST_ROWS, math.ceil(len(rows) / self._workers.threads)), MOST_CELLS // rows.shape[1] + 1)
-        found = list(self._workers.map((rows[block], *more) for block in threads.blocks(len(rows), size)))
-        return Answers._make(None if parts[0] is None else np.concatenate(parts) for parts in zip(*found, strict=True))
+        return Answers.join(self._workers.map((rows[block], *more) for block in threads.blocks(len(rows), size)))

@@ -25,7 +25,7 @@ class Rows:
     def where(self, chosen: np.ndarray) -> "Rows":
         if chosen.all():
             return self
-        answers = Answers(*(None if part is None else part[chosen] for part in self.answers))
+        answers = self.answers.take(chosen)
         groups, places = (None if part is None else part[chosen] for part in (self.groups, self.places))
         return Rows(self.matrix.T.compress(chosen, axis=1).T, answers, self.weights[chosen], groups, places)
 

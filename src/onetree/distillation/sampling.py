@@ -125,7 +125,7 @@ class Sampler:
             coded = self.coding.for_learner(made) if turn else made
             kept = np.flatnonzero(rng.random(len(made)) < sieve(coded))
             asked, repeated = np.split(kept, [np.searchsorted(kept, len(new))])
-            known = Answers(*(None if own is None else own[seeds[repeated]] for own in self.answers))
+            known = self.answers.take(seeds[repeated])
             answered = targets(Answers.join([self.label(made.take(asked, axis=0)), known]), rng)
             answered["weight"] /= self.boost[seeds[kept]]
             return coded.take(kept, axis=0), answered, len(seeds)

@@ -22,6 +22,9 @@ class Answers(NamedTuple):
     def join(pieces: Iterable["Answers"]) -> "Answers":
         return Answers(*(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True)))
 
+    def take(self, rows: np.ndarray) -> "Answers":
+        return Answers(*(None if own is None else own[rows] for own in self))
+
     def put(self, rows: np.ndarray, others: "Answers") -> None:
         """Replace the answers of these rows."""
         for own, other in zip(self, others, strict=True):
