@@ -111,12 +111,12 @@ def test_made_up_rows_are_legal_and_come_in_the_users_form():
     )
     for given in frame, pl.from_pandas(frame):
         onetree.distill(
-            lambda f: seen.append(f) or np.asarray(f["age"]) > 40, given, synthetic=20_000, holdout=0, max_leaves=2
+            lambda f: seen.append(f) or np.asarray(f["age"]) > 40, given, synthetic=20_000, holdout=0, max_leaves=None
         )
         assert all(type(rows) is type(given) and list(rows.dtypes) == list(given.dtypes) for rows in seen)
         made = pd.concat(rows if given is frame else rows.to_pandas() for rows in seen)
         seen.clear()
-        assert len(made.drop_duplicates()) > 10_000
+        assert len(made.drop_duplicates()) > 15_000
         assert (made.filter(like="region").sum(axis=1) == 1).all() and made.age.between(18, 79).all()
         assert made.income.isna().mean() == pytest.approx(frame.income.isna().mean(), abs=0.02)
         assert (made.gain == 0).mean() == pytest.approx((frame.gain == 0).mean(), abs=0.03)

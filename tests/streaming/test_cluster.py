@@ -81,8 +81,8 @@ def test_distill_labels_on_the_workers_and_sends_the_model_once(client, large, s
 
 def test_workers_label_real_and_synthetic_rows(client, large, tmp_path):
     model = Watched(large.model, tmp_path / "log")
-    onetree.distill(model, dd.from_pandas(large.table[::10], 3), max_leaves=4, synthetic=9000, holdout=0)
-    assert model.events("asked")["count"].sum() >= 2000 + 0.3 * 9000  # the rest may be repeats of real rows
+    onetree.distill(model, dd.from_pandas(large.table[::10], 3), max_leaves=None, synthetic=9000, holdout=0)
+    assert model.events("asked")["count"].sum() >= 2000 + 9000
 
 
 def test_predict(client, large):
