@@ -1,9 +1,10 @@
 """Running kernels side by side. Work is cut into fixed pieces, so results never depend on the thread count."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from numbers import Integral
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from onetree.errors import OneTreeError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_unwanted: ContextVar[threading.Event | None] = ContextVar("unwanted", default=None)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -28,14 +30,21 @@ def blocks(count: int, size: int) -> list[slice]:
 
 
 def run(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None) -> list[Result]:
-    """`[work(item) for item in items]` on threads. Keep each item short: Ctrl-C waits for those under way."""
+    """`[work(item) for item in items]` on threads.
+
+    Ctrl-C, like an error, waits for the items under way. Keep each short, or have it call `run`, which stops it.
+    """
+    if (outer := _unwanted.get()) is not None and outer.is_set():
+        raise CancelledError
     items = list(items)
     count = min(thread_count(n_jobs), len(items))
     if count <= 1:
         return [work(item) for item in items]
     # A pool per call leaves no thread behind for a fork to lose.
-    pool = ThreadPoolExecutor(count)
+    pool, unwanted, context = ThreadPoolExecutor(count), threading.Event(), copy_context()
+    context.run(_unwanted.set, unwanted)
     try:
-        return [job.result() for job in [pool.submit(copy_context().run, work, item) for item in items]]
+        return [job.result() for job in [pool.submit(context.copy().run, work, item) for item in items]]
     finally:
+        unwanted.set()
         pool.shutdown(cancel_futures=True)
