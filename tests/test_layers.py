@@ -1,4 +1,4 @@
-"""Imports point down the list of layers, never up."""
+"""Imports point down the list of layers, never up, and other layers read a tree through its views."""
 
 import ast
 from pathlib import Path
@@ -23,6 +23,8 @@ LAYERS = [
 ]
 # Conveniences that reach up, each imported at the call: Tree.audit, Tree.export, and asking a fallback model.
 EXCEPTIONS = {("tree/tree.py", "evaluation"), ("tree/tree.py", "export"), ("tree/tree.py", "teachers")}
+# These hand a tree to the kernels for ensembles, which hold their tests as `Splits` too.
+AS_ENSEMBLE = ["exact/subject.py", "exact/tree_boxes.py", "teachers/readers/own.py"]
 
 
 def imported(path):
@@ -47,3 +49,27 @@ def test_imports_point_one_way():
             homes = (onetree._HOMES.get(name, name).split(".")[0] for name in names)
             upward |= {(place.as_posix(), layer) for layer in homes if layer in above}
     assert upward == EXCEPTIONS
+
+
+def array_reads(source):
+    """Each read of `.splits` or `.nodes` on a router, or on what is named or annotated as a `Tree`."""
+    parts = list(ast.walk(ast.parse(source)))
+    if not any(isinstance(part, ast.Name) and part.id == "Tree" for part in parts):
+        return []  # its `tree`, if it has one, is the learner's or another library's
+    arguments = [part for part in parts if isinstance(part, ast.arg) and part.annotation]
+    owners = {"tree", "router", *(part.arg for part in arguments if "Tree" in ast.unparse(part.annotation).split())}
+    reads = [part for part in parts if isinstance(part, ast.Attribute) and part.attr in ("splits", "nodes")]
+    return [ast.unparse(read) for read in reads if ast.unparse(read.value).rpartition(".")[2] in owners]
+
+
+def test_only_the_tree_package_reads_a_trees_arrays():
+    sample = "def f(old: Tree | None, binned: BinnedTree): return old.nodes, binned.nodes, fit.tree.splits"
+    assert array_reads(sample) == ["old.nodes", "fit.tree.splits"]
+    root = Path(onetree.__file__).parent
+    outside = [path for path in root.rglob("*.py") if path.relative_to(root).parts[0] != "tree"]
+    found = {
+        (path.relative_to(root).as_posix(), read)
+        for path in outside
+        for read in array_reads(path.read_text(encoding="utf-8"))
+    }
+    assert found == {(place, "tree.router.splits") for place in AS_ENSEMBLE}

@@ -18,6 +18,7 @@ from onetree.teachers.evaluator import Evaluator
 from onetree.teachers.readers.own import why_not_plain
 from onetree.tree import Tree
 from onetree.tree.conditions import readable
+from onetree.tree.recoding import without_probabilities
 from onetree.tree.splits import Splits
 
 ASK_AT = 2**22  # values in the rows that are put to the model at once
@@ -118,7 +119,8 @@ def make_subject(model: Any, X: Any = None, *, threshold: float | None = None, t
         subject = _from_teacher(model, X is not None)
     else:
         if isinstance(model, Tree) and threshold in (None, model.threshold):
-            model, threshold = _labels_only(model), None
+            # A leaf's class need not be its likeliest, so a tree that stands as the model is read by its classes.
+            model, threshold = without_probabilities(model), None
             tree = tree and replace(tree, threshold=None)
         wrap = partial(make_teacher, model, threshold=threshold) if tree is None else partial(teacher_of, tree, model)
         teacher = wrap(X)
@@ -196,11 +198,6 @@ def _from_ensemble(ensemble: Ensemble) -> Subject:
         return ensemble.answers(sums)
 
     return Subject(ensemble, answers, {"kind": "Ensemble"})
-
-
-def _labels_only(tree: Tree) -> Tree:
-    """A leaf's class need not be its likeliest, so a tree that stands as the model is read by its classes alone."""
-    return replace(tree, nodes=replace(tree.nodes, value=None)) if tree.has_probabilities else tree
 
 
 def _from_tree(tree: Tree) -> Subject:

@@ -21,7 +21,6 @@ from onetree.export.inputs import Input, InputKind, ValueType, value_type
 from onetree.export.steps import Feature, StepBuilder, inputs_for
 from onetree.tree.conditions import strict_bound
 from onetree.tree.derived import DerivedColumn
-from onetree.tree.split_table import SplitTable
 from onetree.tree.views import Split
 
 if TYPE_CHECKING:
@@ -81,7 +80,7 @@ class Program:
         with_words = {name for column in derived for name in column.inputs_of("contains")}
         self._inputs = [Input(j, column, column.name in with_words) for j, column in enumerate(tree.schema)]
         self._builder = StepBuilder(tree.schema, self._inputs.__getitem__)
-        self._splits = SplitTable(tree)
+        self._splits = tree.split_table
         self.tested_columns: list[int] = np.unique(self._splits.feature).tolist()  # positions in `Tree.columns`
         self.tested: list[Feature] = [self.feature(j) for j in self.tested_columns]  # the raw ones come first
         self.operands: list[Feature] = []  # what the formulas read

@@ -20,7 +20,6 @@ from onetree.export.program import float32_floor
 from onetree.tree import Tree
 from onetree.tree.answering import Routed
 from onetree.tree.nodes import agreeing
-from onetree.tree.split_table import SplitTable
 from onetree.tree.views import Split
 
 MOST_FEATURES = 100_000
@@ -172,7 +171,7 @@ def _without_other_values(tree: Tree) -> Tree:
 
 def _features(tree: Tree) -> tuple[list[_Number | _Member], np.ndarray]:
     """Every number column, then a feature per distinct category test; and the nodes, with their tests filled in."""
-    splits, nodes = SplitTable(tree), np.zeros(tree.n_nodes, _tree.NODE_DTYPE)
+    splits, nodes = tree.split_table, np.zeros(tree.n_nodes, _tree.NODE_DTYPE)
     nodes["feature"] = nodes["threshold"] = _tree.TREE_UNDEFINED
     nodes["left_child"] = nodes["right_child"] = _tree.TREE_LEAF
     nodes["left_child"][splits.node], nodes["right_child"][splits.node] = splits.left, splits.right
@@ -197,8 +196,8 @@ def _features(tree: Tree) -> tuple[list[_Number | _Member], np.ndarray]:
 
 def _count_rows(tree: Tree, nodes: np.ndarray) -> None:
     rows = np.ones(tree.n_leaves, int) if tree.leaf_table.rows is None else tree.leaf_table.rows
-    nodes["n_node_samples"] = SplitTable(tree).totals(rows)
-    nodes["weighted_n_node_samples"] = SplitTable(tree).totals(np.maximum(rows, NO_ROWS))
+    nodes["n_node_samples"] = tree.split_table.totals(rows)
+    nodes["weighted_n_node_samples"] = tree.split_table.totals(np.maximum(rows, NO_ROWS))
 
 
 def _regression_values(tree: Tree, nodes: np.ndarray) -> np.ndarray:
@@ -206,7 +205,7 @@ def _regression_values(tree: Tree, nodes: np.ndarray) -> np.ndarray:
     leaves, weights, values = tree.leaf_table, nodes["weighted_n_node_samples"], tree.answers.copy()
     squares = leaves.prediction**2 + (0 if leaves.variance is None else np.nan_to_num(leaves.variance))
     means, mean_squares = (
-        SplitTable(tree).totals(weights[leaves.node] * x) / weights for x in (leaves.prediction, squares)
+        tree.split_table.totals(weights[leaves.node] * x) / weights for x in (leaves.prediction, squares)
     )
     nodes["impurity"] = np.maximum(0, mean_squares - means**2)
     values[leaves.node[leaves.defers]] = np.nan
@@ -221,7 +220,7 @@ def _class_values(tree: Tree, nodes: np.ndarray, estimator: ExportedClassifier, 
         values = tree.probabilities.copy()
     else:
         values = (
-            SplitTable(tree).totals(np.eye(len(classes))[leaves.label] * weights[leaves.node, None]) / weights[:, None]
+            tree.split_table.totals(np.eye(len(classes))[leaves.label] * weights[leaves.node, None]) / weights[:, None]
         )
     nodes["impurity"] = 1 - (values**2).sum(axis=1)
     labels = values.argmax(axis=1)

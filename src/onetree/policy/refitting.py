@@ -10,7 +10,6 @@ from onetree.distillation.binned.training_data import TrainingData, bin_rows
 from onetree.distillation.deadline import Deadline
 from onetree.distillation.defer.cost_search import calibrating_rows
 from onetree.distillation.deriving.words import with_words_only
-from onetree.distillation.finishing.assembly import labelled_by_probability
 from onetree.distillation.finishing.final_audit import with_audit
 from onetree.distillation.finishing.provenance import with_provenance
 from onetree.distillation.finishing.rounding import with_whole_numbers
@@ -31,7 +30,7 @@ from onetree.policy.findings import with_edit_cost, with_findings
 from onetree.settings import SETTINGS
 from onetree.teachers import Teacher
 from onetree.tree import Leaf, Split, Tree, monotone
-from onetree.tree.counting import fill_leaves
+from onetree.tree.counting import fill_leaves, labelled_by_probability
 
 # The tree itself holds these, or they belong to the run that made it.
 NOT_INHERITED = ("class_names", "target_name", "labels", "monotonic", "exclude", "holdout", "time_limit", "fidelity")

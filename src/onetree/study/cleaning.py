@@ -14,7 +14,7 @@ from onetree.data.files.cells import Cells
 from onetree.data.schema import Column, Kind, Notation, plain
 from onetree.study.encoding import lost_category
 from onetree.tree import Tree
-from onetree.tree.views import Split
+from onetree.tree.missing_values import with_missing_as
 
 ADVICE = " If the column holds codes, list it under `categorical`; to do without it, under `drop`."
 _KINDS: dict[str, Kind] = {"M": "date", "m": "duration"}
@@ -127,18 +127,16 @@ class Cleaner:
 
 def with_readings(tree: Tree, readings: Mapping[str, Column]) -> Tree:
     """A tree that was made from the cleaned table, set to take the raw one."""
-    columns, missing_left = list(tree.schema), tree.splits.missing_left.copy()
+    columns, stand_ins = list(tree.schema), {}
     for j, column in enumerate(tree.schema):
         if (reading := readings.get(column.name)) is None:
             continue
         aliases = tuple(alias for alias in reading.aliases if alias[1] is None or alias[1] in column.categories)
         columns[j] = replace(column, aliases=aliases, notation=reading.notation)
         if (word := lost_category(reading)) is not None:
-            for split in tree.walk():
-                if isinstance(split, Split) and split.feature == j:
-                    missing_left[split.node] = tree.splits.goes_left(split.node, column.encode(word))
+            stand_ins[j] = column.encode(word)
     schema = replace(tree.schema, columns=tuple(columns))
-    return replace(tree, schema=schema, splits=replace(tree.splits, missing_left=missing_left))
+    return replace(with_missing_as(tree, stand_ins, keep_pinned=False), schema=schema)
 
 
 def _is_misread_by_pandas(text: object) -> bool:

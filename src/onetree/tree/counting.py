@@ -1,4 +1,4 @@
-"""The one function that counts rows through a tree and sets its leaves."""
+"""Setting a tree's counts and answers from the rows that reach each node. `fill_leaves` is the main function."""
 
 from __future__ import annotations
 
@@ -54,6 +54,31 @@ def fill_leaves(
         nodes = replace(nodes, value=None if means is None else _either(weight == 0, old.value, means))
     if not keep_answers or old.loss is None:
         nodes = replace(nodes, loss=loss / weight[0])
+    return tree.changed(nodes=nodes)
+
+
+def labelled_by_probability(tree: Tree, shares: np.ndarray) -> Tree:
+    """With match="probability" a node's label follows its probabilities, unless all its rows have another."""
+    nodes = tree.nodes
+    assert nodes.rows is not None and nodes.counts is not None
+    value = np.where(nodes.rows[:, None] > 0, nodes.scores(), shares[:, : nodes.counts.shape[1]])
+    label = value.argmax(axis=1) if tree.threshold is None else value[:, 1] >= tree.threshold
+    is_unanimous = (nodes.counts.max(axis=1) == nodes.rows) & (nodes.rows > 0)
+    label = np.where(is_unanimous, nodes.counts.argmax(axis=1), label).astype(np.int32)
+    if nodes.pinned is not None and nodes.label is not None:
+        label = np.where(nodes.pinned, nodes.label, label)
+    return tree.changed(nodes=replace(nodes, label=label, value=value))
+
+
+def with_class_counts(tree: Tree, by_leaf: np.ndarray) -> Tree:
+    """The same answers, with other counts of rows: a row for each leaf, and a column for each class."""
+    counts = tree.split_table.totals(by_leaf).astype(np.int32)
+    return replace(tree, nodes=replace(tree.nodes, rows=counts.sum(axis=1, dtype=np.int64), counts=counts))
+
+
+def with_fitted_formulas(tree: Tree, values: np.ndarray, formulas: np.ndarray, losses: np.ndarray) -> Tree:
+    """The same tests and counts, with each node's value, its `Formula` or None, and its loss as a leaf."""
+    nodes = replace(tree.nodes, value=values[:, None], formula=formulas if any(formulas) else None, loss=losses)
     return tree.changed(nodes=nodes)
 
 

@@ -41,6 +41,14 @@ def with_answering_leaves(
     return tree.changed(splits=splits, nodes=nodes.take(kept))
 
 
+def with_pruning_loss(tree: Tree, cost: float) -> Tree:
+    """Pruning should keep the most rows answered, and among those the surest. `cost` is that of deferring a row."""
+    nodes = tree.nodes
+    assert nodes.defers is not None and nodes.reach is not None and nodes.missed is not None
+    loss = np.where(nodes.defers, nodes.reach * cost, np.minimum(nodes.missed, 0.9 * cost * nodes.reach))
+    return tree.changed(nodes=replace(nodes, loss=loss))
+
+
 def keep_bound(tree: Tree) -> Tree:
     """A pruned tree may have lost sure leaves that made up for less sure ones. Then the least sure defer too.
 

@@ -1,7 +1,7 @@
 """The formula of a linear leaf."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,3 @@ class Formula:
         for term in self.terms:
             total += term.coefficient * term.input(np.asarray(columns[term.feature])[rows])
         return total.clip(self.low, self.high)
-
-    def renumbered(self, features: Sequence[int] | Mapping[int, int]) -> "Formula":
-        """The same formula where column j has moved to `features[j]`."""
-        return replace(self, terms=tuple(replace(term, feature=int(features[term.feature])) for term in self.terms))

@@ -37,3 +37,12 @@ class Pruner:
             low, high = (low, alpha) if fits else (alpha, high)
         kernels.cheapest_subtree(*self._links, self._loss + high, free, stop)
         return stop
+
+    def leaves(self, stop: np.ndarray) -> np.ndarray:
+        """The nodes that are the leaves of that pruning, the shallowest first. Only its own nodes are visited."""
+        (left, right), leaves, level = self._links, [], np.zeros(1, int)
+        while len(level):
+            leaves.append(level[stop[level]])
+            inner = level[~stop[level]]
+            level = np.concatenate([left[inner], right[inner]])
+        return np.concatenate(leaves)

@@ -1,4 +1,4 @@
-"""The same tree in the codes of other columns or classes."""
+"""The same tree in the codes of other columns or classes, or without parts that its answers do not need."""
 
 from __future__ import annotations
 
@@ -25,6 +25,11 @@ def without_texts(tree: Tree) -> Tree:
         for j, column in enumerate(tree.schema)
     )
     return replace(tree, schema=replace(tree.schema, columns=tuple(columns)))
+
+
+def without_probabilities(tree: Tree) -> Tree:
+    """The tree with its classes alone."""
+    return replace(tree, nodes=replace(tree.nodes, value=None)) if tree.has_probabilities else tree
 
 
 def in_schema(tree: Tree, schema: Schema, derived: tuple[DerivedColumn, ...] | None = None) -> Tree:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from onetree.tree.splits import rows_of_nodes
+
 if TYPE_CHECKING:
     from onetree.tree.tree import Tree
 
@@ -27,3 +29,7 @@ class SplitTable:
         values = np.zeros((self._tree.n_nodes, *by_leaf.shape[1:]), by_leaf.dtype)
         values[self._tree.leaves] = by_leaf
         return self._tree.splits.add_up(values)
+
+    def rows_by_node(self, ends: np.ndarray) -> list[np.ndarray]:
+        """For every node, the rows that pass through it. `ends` is the node at which each row ends."""
+        return rows_of_nodes(self._tree.splits.left, self._tree.splits.right, ends)

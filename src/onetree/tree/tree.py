@@ -24,6 +24,7 @@ from onetree.tree.nodes import Nodes, probabilities
 from onetree.tree.reasons import Reasons
 from onetree.tree.routing import Router
 from onetree.tree.rules import Explanation, Rule
+from onetree.tree.split_table import SplitTable
 from onetree.tree.splits import LEAF, Splits, read_only
 from onetree.tree.storage.reading import with_probabilities_of_version_1
 from onetree.tree.terms import count_terms
@@ -566,9 +567,16 @@ class Tree:
         return LeafTable(self)
 
     @cached_property
+    def split_table(self) -> SplitTable:
+        return SplitTable(self)
+
+    @cached_property
     def router(self) -> Router:
-        inputs = {term.feature for formula in self.leaf_formulas for term in formula.terms}
-        return Router(self.schema, self.splits, self.derived, inputs)
+        return self.router_with({term.feature for formula in self.leaf_formulas for term in formula.terms})
+
+    def router_with(self, columns: Iterable[int]) -> Router:
+        """A router that reads these columns as well as the tested ones."""
+        return Router(self.schema, self.splits, self.derived, columns)
 
     def route(self, X: Any, n_jobs: int | None = None) -> Routed:
         """The rows of a user's table in this tree: their leaves, their answers and which are deferred."""

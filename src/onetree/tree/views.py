@@ -219,6 +219,7 @@ class LeafTable:
         self.label, self.rows, self.counts, self.variance = nodes.label, nodes.rows, nodes.counts, nodes.variance
         self.formula, self.name = nodes.formula, nodes.name
         self.defers = np.zeros(len(self.node), bool) if nodes.defers is None else nodes.defers
+        self.pinned = np.zeros(len(self.node), bool) if nodes.pinned is None else nodes.pinned
 
     @cached_property
     def prediction(self) -> np.ndarray:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from onetree.learn.linear.candidates import Regression
-from onetree.learn.linear.formula_fitting import fit_formula, rows_of_nodes, shortest
+from onetree.learn.linear.formula_fitting import fit_formula, shortest
+from onetree.tree.splits import rows_of_nodes
 
 
 def fit(columns, y, most_terms=3, categories=(), weights=None):

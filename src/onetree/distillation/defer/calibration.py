@@ -5,7 +5,6 @@ confidence limit of the disagreement is within the bound, overall and for each c
 that test, leaves that merely look good on the test's rows are not favoured.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from onetree.distillation.options import Options
 from onetree.evaluation.summary import CLASS_ALLOWANCE
 from onetree.settings import SETTINGS
 from onetree.tree import Tree
-from onetree.tree.deferral import with_answering_leaves
+from onetree.tree.deferral import with_answering_leaves, with_pruning_loss
 from onetree.tree.tree import FrontierPoint
 
 CURVE_POINTS = 20
@@ -77,10 +76,8 @@ class Calibration(Validation):
 
         Unless `keep_tests`, a branch whose leaves all defer or all give one class becomes one leaf.
         """
-        nodes, none = tree.nodes, np.zeros(tree.n_leaves, bool)
         surcharges = np.zeros(max(2, len(tree.classes or ()))) if surcharges is None else surcharges
-        proposed = ~none if nodes.defers is None else ~nodes.defers[tree.leaves]
-        is_set = none if nodes.pinned is None else nodes.pinned[tree.leaves]
+        proposed, is_set = ~tree.leaf_table.defers, tree.leaf_table.pinned
         order = _surest_first(self._errors(tree, self.chosen_by.ranking), proposed, surcharges)
         order = np.concatenate([np.flatnonzero(is_set & proposed), order[~is_set[order]]])
         tested = self._errors(tree, self.chosen_by.testing)
@@ -103,7 +100,8 @@ class Calibration(Validation):
         if count:
             missed *= use[count - 1, 0] * self.bound * weight[answers].sum() / missed[answers].sum()
         calibrated = with_answering_leaves(tree, answers, weight, missed, keep_tests)
-        calibrated = _with_pruning_loss(calibrated, self.bound).with_origin(defer_curve=curve)
+        cost = min(1.0, SETTINGS.distill.first_defer_cost * self.bound)
+        calibrated = with_pruning_loss(calibrated, cost).with_origin(defer_curve=curve)
 
         own_use = np.zeros(1 + len(surcharges))
         if proposed.any():
@@ -191,12 +189,3 @@ def _curve(weight: np.ndarray, wrong: np.ndarray, count: int) -> list[list[float
     stops = np.union1d(stops, [max(0, count - 1)])
     stops = stops[answered[stops] > 0]
     return np.column_stack([answered[stops].clip(max=1), 1 - errors[stops] / answered[stops]]).round(6).tolist()
-
-
-def _with_pruning_loss(tree: Tree, bound: float) -> Tree:
-    """Pruning should keep the most rows answered, and among those the surest."""
-    nodes = tree.nodes
-    assert nodes.defers is not None and nodes.reach is not None and nodes.missed is not None
-    cost = min(1.0, SETTINGS.distill.first_defer_cost * bound)
-    loss = np.where(nodes.defers, nodes.reach * cost, np.minimum(nodes.missed, 0.9 * cost * nodes.reach))
-    return tree.changed(nodes=replace(nodes, loss=loss))

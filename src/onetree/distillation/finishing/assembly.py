@@ -9,7 +9,7 @@ from onetree.distillation.binned.training_data import TrainingData
 from onetree.learn.dtypes import LAST_BIT
 from onetree.learn.training_set import BinnedTree
 from onetree.tree import Tree, monotone
-from onetree.tree.counting import fill_leaves
+from onetree.tree.counting import fill_leaves, labelled_by_probability
 from onetree.tree.nodes import Nodes
 from onetree.tree.splits import LEAF, Splits, pack_sets
 
@@ -29,19 +29,6 @@ def assemble(binned: BinnedTree, data: TrainingData, n_jobs: int | None) -> Tree
     ends = tree.router.route_matrix(rows.matrix, n_jobs)
     tree = fill_leaves(tree, ends, *rows.answers, rows.weights, keep_answers=True)
     return labelled_by_probability(tree, shares) if rows.classes is not None and data.encoder.soft_targets else tree
-
-
-def labelled_by_probability(tree: Tree, shares: np.ndarray) -> Tree:
-    """With match="probability" a node's label follows its probabilities, unless all its rows have another."""
-    nodes = tree.nodes
-    assert nodes.rows is not None and nodes.counts is not None
-    value = np.where(nodes.rows[:, None] > 0, nodes.scores(), shares[:, : nodes.counts.shape[1]])
-    label = value.argmax(axis=1) if tree.threshold is None else value[:, 1] >= tree.threshold
-    is_unanimous = (nodes.counts.max(axis=1) == nodes.rows) & (nodes.rows > 0)
-    label = np.where(is_unanimous, nodes.counts.argmax(axis=1), label).astype(np.int32)
-    if nodes.pinned is not None and nodes.label is not None:
-        label = np.where(nodes.pinned, nodes.label, label)
-    return tree.changed(nodes=replace(nodes, label=label, value=value))
 
 
 def to_splits(binned: BinnedTree, coding: Coding) -> Splits:

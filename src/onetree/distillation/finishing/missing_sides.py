@@ -16,8 +16,9 @@ from onetree.distillation.inputs.labelled import LabelledRows
 from onetree.distillation.options import Options, Stream
 from onetree.settings import SETTINGS
 from onetree.teachers import Answers, Teacher
-from onetree.tree import Tree
+from onetree.tree import Split, Tree
 from onetree.tree.answering import Routed
+from onetree.tree.missing_values import with_missing_as
 
 
 def with_missing_sides(tree: Tree, rows: LabelledRows, teacher: Teacher, table: Any, options: Options) -> Tree:
@@ -25,33 +26,24 @@ def with_missing_sides(tree: Tree, rows: LabelledRows, teacher: Teacher, table: 
     if tree.can_defer:
         return tree
     picked = options.rng(Stream.MISSING_SIDES).permutation(len(rows))[: SETTINGS.distill.probe_rows]
-    splits, missing_left = tree.splits, tree.splits.missing_left.copy()
-    is_free = np.ones(tree.n_nodes, bool) if tree.nodes.pinned is None else ~tree.nodes.pinned
-    columns = list(tree.columns)
+    columns, stand_ins = list(tree.columns), {}
     for j in tree.router.tested:
-        inputs = (
-            [j] if j < len(tree.schema) else list(map(tree.schema.index, tree.derived[j - len(tree.schema)].inputs))
-        )
+        derived = tree.router.derived.get(j)
+        inputs = [j] if derived is None else list(map(tree.schema.index, derived.inputs))
         if tree.columns[j].has_missing or not inputs or not _can_have_gaps(teacher, table, inputs[0]):
             continue
-        nodes = np.flatnonzero((splits.feature == j) & is_free)
         if _is_word(tree, j):  # a missing text has no words
-            missing_left[nodes] = splits.threshold[nodes] >= 0
+            stand_ins[j] = 0.0
             continue
         matrix = rows.matrix[picked]
         matrix[:, inputs[0]] = np.nan
         if (answers := teacher.try_answer(matrix)) is None:
             continue
-        loss, value = _best_stand_in(tree, j, matrix, answers, rows.weights[picked])
+        loss, stand_ins[j] = _best_stand_in(tree, j, matrix, answers, rows.weights[picked])
         # Other models may merely fail to notice a gap, so for them an empty column stays a reason to refuse a table.
         if teacher.ensemble is not None and loss <= SETTINGS.distill.known_missing_loss * _scale(rows.answers):
             columns[j] = replace(columns[j], knows_missing=True)
-        if tree.columns[j].kind == "category":
-            missing_left[nodes] = splits.sets[splits.set_start[nodes] + 1 + int(value)]
-        else:
-            missing_left[nodes] = value <= splits.threshold[nodes]
-    # No row of X goes another way, so the counts and the frontier still hold.
-    return replace(tree, splits=replace(splits, missing_left=missing_left)).with_columns(columns)
+    return with_missing_as(tree, stand_ins, keep_pinned=True).with_columns(columns)
 
 
 def _scale(answers: Answers) -> float:
@@ -96,12 +88,13 @@ def _best_stand_in(
 
 def _candidates(tree: Tree, j: int) -> list[float]:
     """A value for each way through the tests on the column, or for some of them, evenly spread."""
-    splits, nodes = tree.splits, np.flatnonzero(tree.splits.feature == j)
+    splits = tree.split_table
     if tree.columns[j].kind == "category":
-        places = np.arange(1 + len(tree.columns[j].categories))
-        sides = splits.sets[splits.set_start[nodes[:64], None] + places]  # the first tests tell most ways apart
+        first = splits.node[splits.feature == j][:64].tolist()  # the first tests tell most categories apart
+        every = np.arange(UNSEEN, len(tree.columns[j].categories), dtype=float)
+        sides = np.array([Split(tree, node).goes_left(every) for node in first])
         values = UNSEEN + np.sort(np.unique(sides, axis=1, return_index=True)[1])
     else:
-        values = np.append(np.unique(splits.threshold[nodes]), np.inf)
+        values = np.append(np.unique(splits.threshold[splits.feature == j]), np.inf)
     spread = np.linspace(0, len(values) - 1, min(len(values), SETTINGS.distill.max_stand_ins))
     return values[spread.round().astype(int)].astype(float).tolist()

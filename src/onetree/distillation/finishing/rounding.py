@@ -18,11 +18,11 @@ TIME_STEPS = (DAY, 3600, 60, 1)  # in seconds
 READ_LEAVES = 32  # fewer people read a larger tree, so it gives up less for round numbers
 
 
-def round_thresholds(tree: BinnedTree, training: TrainingSet, coding: Coding) -> BinnedTree:
+def round_thresholds(binned: BinnedTree, training: TrainingSet, coding: Coding) -> BinnedTree:
     """Move each threshold to the roundest number that costs next to no fidelity."""
-    rounded, rows = tree.nodes.copy(), training.all_rows()
-    counted = training.count(tree, rows)
-    allowance = SETTINGS.distill.rounding_loss * tree.loss / tree.leaves * min(1, READ_LEAVES / tree.leaves)
+    rounded, rows = binned.nodes.copy(), training.all_rows()
+    counted = training.count(binned, rows)
+    allowance = SETTINGS.distill.rounding_loss * binned.loss / binned.leaves * min(1, READ_LEAVES / binned.leaves)
     if np.isfinite(training.defer_cost):
         allowance *= SETTINGS.distill.defer_rounding
     for at in np.flatnonzero(rounded["feature"] >= 0).tolist():
@@ -40,15 +40,15 @@ def round_thresholds(tree: BinnedTree, training: TrainingSet, coding: Coding) ->
         if is_allowed.any():
             rounded["threshold"][at] = threshold = options[is_allowed.argmax()]
             rounded["cut"][at] = np.searchsorted(bins.low[1:], threshold, side="right")
-    tree = tree._replace(nodes=rounded)
-    return training.count(tree) if training.soft_targets else tree  # a leaf's mean moves with its edges
+    binned = binned._replace(nodes=rounded)
+    return training.count(binned) if training.soft_targets else binned  # a leaf's mean moves with its edges
 
 
 def _last_bin(
-    tree: BinnedTree, training: TrainingSet, rows: np.ndarray, at: int, side: str, allowance: float
+    binned: BinnedTree, training: TrainingSet, rows: np.ndarray, at: int, side: str, allowance: float
 ) -> int | None:
     """Send one side's rows across the cut, the nearest first. Gives the first bin that costs too much to move."""
-    nodes, sign = tree.nodes, -1 if side == "left" else 1
+    nodes, sign = binned.nodes, -1 if side == "left" else 1
     home, away = nodes[side][at], nodes["right" if side == "left" else "left"][at]
     own = rows[nodes["start"][home] : nodes["end"][home]]
     codes = training.codes[own, nodes["feature"][at]].astype(np.int32)
@@ -62,7 +62,7 @@ def _last_bin(
     def losses(start: int) -> np.ndarray:
         ends = np.full(len(near), start, np.uint32)
         descend(nodes, training.codes, own[near], ends)
-        return training.row_losses(tree, own[near], ends)
+        return training.row_losses(binned, own[near], ends)
 
     costs = np.cumsum(losses(away) - losses(home))
     stop = np.append(costs[:-1] > allowance, True).argmax()
@@ -98,7 +98,7 @@ def _nearest_counts(steps: float) -> list[int]:
 def with_whole_numbers(tree: Tree, matrix: np.ndarray) -> Tree:
     """The tree, knowing which of its tested columns have only whole numbers or days in these rows."""
     columns, values = list(tree.columns), tree.router.read_matrix(matrix)
-    splits = tree.router.splits
+    splits = tree.split_table
     for j in tree.router.tested:
         column = columns[j]
         if column.kind not in ("number", "date"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +22,7 @@ from onetree.settings import SETTINGS
 from onetree.teachers import Teacher, make_teacher
 from onetree.teachers.file_rows import model_rows
 from onetree.tree import Tree
+from onetree.tree.counting import with_class_counts
 
 # Bytes per cell and per row at the peak of a fit, as measured.
 REAL_BYTES, SYNTHETIC_BYTES = (40, 200), (4, 64)
@@ -71,8 +71,7 @@ def with_whole_counts(tree: Tree, inputs: Inputs) -> Tree:
         # The sample's own counts would overstate the rare classes, and later audits would read that as drift.
         work = partial(_count, tree, inputs.teacher, list(inputs.table.columns))
         counts = source.total(work, "Counting each leaf's rows")
-        counts = tree.splits.add_up(counts.reshape(len(tree.splits), -1)).astype(np.int32)
-        tree = replace(tree, nodes=replace(tree.nodes, rows=counts.sum(axis=1, dtype=np.int64), counts=counts))
+        tree = with_class_counts(tree, counts.reshape(tree.n_leaves, -1))
     return tree.with_notes(f"{note}, with more rows of rare classes and weights that undo that.")
 
 
@@ -162,10 +161,10 @@ def _label(teacher: Teacher, features: list[Any], rows: pd.DataFrame) -> np.ndar
 
 
 def _count(tree: Tree, teacher: Teacher, features: list[Any], batch: pd.DataFrame, start: int) -> np.ndarray:
-    """Rows by the node at which they end and the model's class, flat."""
+    """Rows by their leaf and the model's class, flat."""
     k = len(tree.classes or ())
     cells = np.zeros(0, np.intp)
     if len(batch):
         labels = _label(teacher, features, batch)
-        cells = (tree.router.route(batch[features]) * k + labels)[labels >= 0]
-    return np.bincount(cells, minlength=len(tree.splits) * k)
+        cells = (tree.leaf_numbers[tree.router.route(batch[features])] * k + labels)[labels >= 0]
+    return np.bincount(cells, minlength=tree.n_leaves * k)

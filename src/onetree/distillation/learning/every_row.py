@@ -19,7 +19,7 @@ KEEP_EVERY_LEAF = -1e300  # as alpha
 def fit_every_row(
     binned: BinnedTree, data: TrainingData, constraints: Constraints, options: Options, deadline: Deadline
 ) -> BinnedTree:
-    """Full growth can miss a row if two values share a bin, if only an identifier parts it, or on soft targets."""
+    """Full growth can miss a row if two values share a bin, if only an identifier separates it, or on soft targets."""
     shares_bins = any((bins.low < bins.high).any() for bins in data.coding.bins)
     if options.defer is not None or not (shares_bins or constraints.identifiers or data.real.soft_targets):
         return binned
@@ -41,9 +41,9 @@ def fit_every_row(
 def _leaves_that_miss(binned: BinnedTree, data: TrainingData, n_jobs: int | None) -> list[tuple[int, np.ndarray]]:
     """Each leaf that may still be split and gives a real row the wrong class, with all its real rows."""
     tree = assemble(binned, data, n_jobs)
-    ends = tree.router.route_matrix(data.rows.matrix, n_jobs)
-    assert tree.nodes.label is not None
-    wrong = np.unique(ends[tree.nodes.label[ends] != data.rows.answers.labels])
+    routed = tree.route_matrix(data.rows.matrix, n_jobs)
+    ends = routed.nodes
+    wrong = np.unique(ends[routed.labels != data.rows.answers.labels])
     wrong = wrong[binned.nodes["depth"][wrong] < data.real.max_depth]
     order = np.argsort(ends, kind="stable")
     starts, stops = np.searchsorted(ends[order], [wrong, wrong + 1])

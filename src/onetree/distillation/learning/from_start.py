@@ -16,9 +16,7 @@ from onetree.errors import OneTreeError
 from onetree.learn.training_set import BinnedTree, TrainingSet
 from onetree.settings import SETTINGS
 from onetree.tree import Leaf, Split, Tree
-from onetree.tree.editing.node_edits import with_entries
-from onetree.tree.nodes import Nodes
-from onetree.tree.splits import pack_sets
+from onetree.tree.editing.copying import with_tests_of
 from onetree.tree.wording import counted
 
 Search = Callable[[TrainingSet, BinnedTree], BinnedTree]  # from the rows and the tree to begin with
@@ -77,9 +75,9 @@ def learn_near(training: TrainingSet, start: Tree, learn: Search) -> BinnedTree:
     return fresh
 
 
-def _recounted(training: TrainingSet, tree: BinnedTree) -> BinnedTree:
+def _recounted(training: TrainingSet, binned: BinnedTree) -> BinnedTree:
     """With its true losses, and without the tests that only their bonus kept."""
-    return training.prune(training.count(tree))
+    return training.prune(training.count(binned))
 
 
 def _binned(training: TrainingSet, start: Tree, stays: np.ndarray, keep: np.ndarray) -> BinnedTree:
@@ -119,44 +117,11 @@ def with_empty_leaves_filled(binned: BinnedTree) -> BinnedTree:
 
 
 def with_start_tests(tree: Tree, start: Tree) -> Tree:
-    """A tree that was learned on the columns of `with_test_columns`, with the tests and marks that they stand for."""
-    tests, splits = _tests(start), tree.splits
+    """A tree that was learned on the columns of `with_test_columns`, with the tests that they stand for."""
+    tests = _tests(start)
     first = len(tree.schema) - len(tests)
-    feature, threshold, missing_left = splits.feature.copy(), splits.threshold.copy(), splits.missing_left.copy()
-    sets, origins = {}, {}
-    for node in _tests(tree):
-        test = tests[node.feature - first] if node.feature >= first else node
-        origins[node.node] = test.node if node.feature >= first else None
-        feature[node.node], threshold[node.node] = test.feature, test.threshold or 0.0
-        missing_left[node.node] = test.missing_left
-        if test.categories_left is not None:
-            sets[node.node] = np.append(test.unseen_left, test.categories_left)
-    set_start, packed = pack_sets(tree.n_nodes, sets)
-    splits = replace(
-        splits, feature=feature, threshold=threshold, missing_left=missing_left, set_start=set_start, sets=packed
-    )
-    return replace(tree, splits=splits, nodes=_with_marks(tree, start, origins))
-
-
-def _with_marks(tree: Tree, start: Tree, origins: dict[int, int | None]) -> Nodes:
-    """The tree's nodes with what a person set in `start`. `origins` has the node there that each test came from."""
-    nodes, pairs = tree.nodes, [(0, 0)]
-    while pairs:  # down both trees, as far as they are the same
-        at, earlier = pairs.pop()
-        own, view = tree.node(at), start.node(earlier)
-        if isinstance(own, Split) and isinstance(view, Split) and origins[at] == earlier:
-            nodes = with_entries(nodes, tree.n_nodes, at, pinned=view.pinned)
-            pairs += (own.left, view.left), (own.right, view.right)
-        elif isinstance(view, Leaf) and view.unsplit:
-            nodes = with_entries(nodes, tree.n_nodes, at, unsplit=True, name=view.name, **_set_answer(view))
-    return nodes
-
-
-def _set_answer(leaf: Leaf) -> dict[str, object]:
-    if not leaf.pinned:
-        return {}
-    answer = {"formula": leaf.formula, "value": leaf.prediction or 0.0} if leaf.label is None else {"label": leaf.label}
-    return {"pinned": True, "defers": leaf.defers, **answer}
+    copied = {split.node: tests[split.feature - first] for split in _tests(tree) if split.feature >= first}
+    return with_tests_of(tree, start, copied)
 
 
 def with_start_note(tree: Tree, start: Tree | None) -> Tree:

@@ -127,10 +127,10 @@ def learn_binned(
     effort, out_of_time = options.effort, deadline.passed
     if limit is not None and (start is not None or not effort or limit <= SETTINGS.large.top_leaves):
         if effort or start is not None:
-            tree = search_tree(training, limit, rng, n_jobs, out_of_time, start=start, effort=effort)
+            binned = search_tree(training, limit, rng, n_jobs, out_of_time, start=start, effort=effort)
         else:
-            tree = greedy_tree(training, limit, n_jobs, out_of_time)
-        return tree if leaves is None else training.prune(tree, _min_leaf_gain(training, tree, limit))
+            binned = greedy_tree(training, limit, n_jobs, out_of_time)
+        return binned if leaves is None else training.prune(binned, _min_leaf_gain(training, binned, limit))
     alpha = _growth_alpha(training) if training.soft_targets and has_synthetic else 0.0
     if limit is not None:
         return large_tree(training, limit, alpha, rng, n_jobs, out_of_time, effort)
@@ -150,9 +150,9 @@ def _growth_alpha(training: TrainingSet) -> float:
     return tuned.growth_min_gain * rough.loss / len(part)
 
 
-def _min_leaf_gain(training: TrainingSet, tree: BinnedTree, leaves: int) -> float:
+def _min_leaf_gain(training: TrainingSet, binned: BinnedTree, leaves: int) -> float:
     """What a leaf must gain to be worth reading. It falls to nothing for trees that are too large to read."""
-    tuned, root = SETTINGS.distill, tree.nodes[0]
+    tuned, root = SETTINGS.distill, binned.nodes[0]
     of_a_row = 0.0 if training.soft_targets else tuned.leaf_gain_rows * root["weight"] / root["real"]
-    gain = min(max(tuned.leaf_gain_share * tree.loss, of_a_row), tuned.max_leaf_gain * root["loss"])
+    gain = min(max(tuned.leaf_gain_share * binned.loss, of_a_row), tuned.max_leaf_gain * root["loss"])
     return gain * min(1, 32 / leaves) ** 2

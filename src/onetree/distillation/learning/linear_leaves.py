@@ -1,7 +1,6 @@
 """`leaf_model="linear"`: which columns may be terms, and the formulas of a tree whose tests are settled."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,15 +11,14 @@ from onetree.distillation.learning.identifiers import find_identifiers
 from onetree.distillation.options import Options
 from onetree.learn.binned_tree import BinnedTree
 from onetree.learn.linear.candidates import Regression
-from onetree.learn.linear.formula_fitting import fit_formula, rows_of_nodes, short_constant
+from onetree.learn.linear.formula_fitting import fit_formula, short_constant
 from onetree.learn.linear.linear_set import LinearSet, with_linear_leaves
 from onetree.learn.readable import term_price
 from onetree.learn.training_set import TrainingSet
 from onetree.settings import SETTINGS
-from onetree.tree import Tree
+from onetree.tree import Leaf, Tree
+from onetree.tree.counting import with_fitted_formulas
 from onetree.tree.derived import computed_from
-from onetree.tree.routing import Router
-from onetree.tree.splits import LEAF
 
 
 def linear_training_set(training: TrainingSet, data: TrainingData, most_terms: int, leaves: int | None) -> TrainingSet:
@@ -60,27 +58,27 @@ def with_formulas(tree: Tree, data: TrainingData, most_terms: int | np.ndarray, 
     assert decoded.answers.scores is not None
     matrix, target, weights = decoded.matrix, decoded.answers.scores[:, 0].astype(float), decoded.weights
     usable = _term_columns(tree, [*exclude, *find_identifiers(data.rows)])
-    router = Router(tree.schema, tree.splits, tree.derived, also=usable)
+    router = tree.router_with(usable)
     columns = router.read_matrix(matrix)
     categories = frozenset(j for j in usable if tree.columns[j].kind == "category")
     regression = Regression({j: columns[j] for j in usable}, categories, target, weights)
-    node_rows = rows_of_nodes(tree.splits.left, tree.splits.right, router.route_columns(columns, len(matrix), 1))
+    node_rows = tree.split_table.rows_by_node(router.route_columns(columns, len(matrix), 1))
 
-    old, limits = tree.nodes, np.broadcast_to(most_terms, tree.n_nodes)
-    is_set = np.zeros(tree.n_nodes, bool) if old.pinned is None else old.pinned & (tree.splits.feature == LEAF)
-    formulas = np.full(tree.n_nodes, None) if old.formula is None else old.formula.copy()
-    values, losses = old.scores().copy(), np.zeros(tree.n_nodes)
-    for node, rows in enumerate(node_rows):
-        if len(rows) and not is_set[node]:
+    limits = np.broadcast_to(most_terms, tree.n_nodes)
+    values, formulas, losses = tree.answers.copy(), np.full(tree.n_nodes, None), np.zeros(tree.n_nodes)
+    for view, rows in zip(tree.walk(), node_rows, strict=True):
+        node, is_set_by_person = view.node, isinstance(view, Leaf) and view.pinned
+        formulas[node] = view.formula
+        if len(rows) and not is_set_by_person:
             formulas[node], losses[node] = fit_formula(regression, rows, int(limits[node]))
             if formulas[node] is None:
-                values[node] = short_constant(values[node, 0], losses[node] / weights[rows].sum())
+                values[node] = short_constant(values[node], losses[node] / weights[rows].sum())
         elif len(rows):
             answers = tree.answers[node] if formulas[node] is None else formulas[node](columns, rows)
             losses[node] = np.sum(weights[rows] * (target[rows] - answers) ** 2)
     losses *= 2 / weights.sum()
     losses = losses / data.encoder.span / data.encoder.span  # on the learner's scale, as with constant leaves
-    return tree.changed(nodes=replace(old, value=values, formula=formulas if any(formulas) else None, loss=losses))
+    return with_fitted_formulas(tree, values, formulas, losses)
 
 
 def _is_huge(leaves: int | None) -> bool:

@@ -1,16 +1,14 @@
 """Fidelity on validation rows, for a tree and for every smaller tree inside it. The audit's rows are never used."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from onetree.distillation.binned.training_data import TrainingData
 from onetree.distillation.inputs.labelled import LabelledRows
-from onetree.learn.linear.formula_fitting import rows_of_nodes
 from onetree.settings import SETTINGS
 from onetree.tree import Tree
-from onetree.tree.routing import Router
+from onetree.tree.node_errors import node_errors
 from onetree.tree.tree import FrontierPoint
 
 EVERY_SIZE = 64  # past this, the frontier has a few sizes for each doubling
@@ -40,7 +38,8 @@ class Validation:
     def smallest(self, tree: Tree, wanted: float) -> tuple[float, Tree]:
         """The smallest pruning whose worst figure reaches `wanted`, or else the best, with that figure.
 
-        The overall figure counts one standard error lower, or the first pruning to get there would do so by luck.
+        The overall figure counts one standard error lower, since the first of many prunings to reach `wanted` tends
+        to be one whose figure is high by chance.
         """
         points = self._curve(tree, 1.05, tree.n_leaves)
         curve = [(min(overall - self._standard_error(overall), *each), size) for size, overall, each in points]
@@ -60,12 +59,8 @@ class Validation:
         larger = (EVERY_SIZE * step ** np.arange(np.log(max(1, most / EVERY_SIZE)) / np.log(step) + 1e-9)).round()
         pruner, curve = tree.pruner(most), {}
         for size in [*range(1, min(EVERY_SIZE, tree.n_leaves)), *larger[larger < tree.n_leaves].astype(int)]:
-            stop, leaves, level = pruner.stops(size), [], np.zeros(1, int)
-            while len(level):
-                leaves.append(level[stop[level]])
-                inner = level[~stop[level]]
-                level = np.concatenate([tree.splits.left[inner], tree.splits.right[inner]])
-            ends = np.concatenate(leaves)
+            stop = pruner.stops(size)
+            ends = pruner.leaves(stop)
             if len(ends) not in curve:
                 own = self.agreement(tree.cut(stop)) if tree.monotonic else None
                 curve[len(ends)] = own or _rates(misses[ends].sum(axis=0), totals)
@@ -73,25 +68,7 @@ class Validation:
         return [(size, *rates) for size, rates in sorted(curve.items())]
 
     def _misses(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
-        """What each node would get wrong as a leaf, per class or as squared error, and the totals to divide by."""
-        (labels, scores), weights, n = self.rows.answers, self.rows.weights, len(tree.splits)
-        ends = tree.router.route_matrix(self.rows.matrix)
-        if labels is None:
-            assert scores is not None
-            mean = np.average(scores[:, 0], weights=weights)
-            count, total, squares = (
-                tree.splits.add_up(np.bincount(ends, weights * (scores[:, 0] - mean) ** power, n)) for power in range(3)
-            )
-            answer = tree.answers - mean
-            errors = squares - 2 * answer * total + answer**2 * count
-            for node, rows, answers in _formula_answers(tree, self.rows.matrix, ends):
-                errors[node] = np.sum(weights[rows] * (answers - scores[rows, 0]) ** 2)
-            return errors[:, None], squares[:1]
-        k = len(tree.classes or ())
-        misses = tree.splits.add_up(np.bincount(ends * k + labels, weights, n * k).reshape(n, k))
-        totals = misses[0].copy()
-        misses[np.arange(n), tree.nodes.label] = 0
-        return misses, totals
+        return node_errors(tree, self.rows.matrix, *self.rows.answers, self.rows.weights)
 
 
 class Fit(NamedTuple):
@@ -109,18 +86,6 @@ def synthetic_validation(data: TrainingData) -> Validation:
         return Validation(data.rows, "fitted")
     count = min(SETTINGS.distill.frontier_rows, data.n_synthetic // 4 + 100)
     return Validation(data.fresh_rows(count), "synthetic")
-
-
-def _formula_answers(tree: Tree, matrix: np.ndarray, ends: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Each node that has a formula, with the rows that pass through it and its answers for them."""
-    formulas = tree.nodes.formula
-    if formulas is None:
-        return
-    inputs = {term.feature for formula in filter(None, formulas) for term in formula.terms}
-    columns = Router(tree.schema, tree.splits, tree.derived, also=inputs).read_matrix(matrix)
-    for node, rows in enumerate(rows_of_nodes(tree.splits.left, tree.splits.right, ends)):
-        if formulas[node] is not None and len(rows):
-            yield node, rows, formulas[node](columns, rows)
 
 
 def _rates(misses: np.ndarray, totals: np.ndarray) -> tuple[float, np.ndarray]:

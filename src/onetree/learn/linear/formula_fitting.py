@@ -12,18 +12,6 @@ from onetree.tree.formulas import Formula, Term
 FLOAT32_ERROR = 5e-7
 
 
-def rows_of_nodes(left: np.ndarray, right: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
-    """The rows that pass through each node, from the node at which each row ends. Children follow their parent."""
-    inner = np.flatnonzero(left >= 0).tolist()
-    sizes, starts = np.bincount(ends, minlength=len(left)), np.zeros(len(left), int)
-    for at in reversed(inner):
-        sizes[at] = sizes[left[at]] + sizes[right[at]]
-    for at in inner:
-        starts[left[at]], starts[right[at]] = starts[at], starts[at] + sizes[left[at]]
-    order = np.argsort(starts[ends], kind="stable")
-    return [order[start : start + size] for start, size in zip(starts, sizes, strict=True)]
-
-
 def sample_of(data: Regression, rows: np.ndarray) -> np.ndarray:
     """Evenly spaced rows, enough to fit a formula. A wide table gets fewer."""
     settings = SETTINGS.linear

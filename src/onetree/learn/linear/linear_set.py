@@ -9,13 +9,14 @@ import numpy as np
 
 from onetree.learn.binned_tree import BinnedTree
 from onetree.learn.linear.candidates import Candidate, NodeSample, Regression, finite
-from onetree.learn.linear.formula_fitting import rows_of_nodes, sample_of
+from onetree.learn.linear.formula_fitting import sample_of
 from onetree.learn.linear.formula_growing import grow_formulas
 from onetree.learn.linear.formula_tao import refit_formula_tests
 from onetree.learn.linear.moments import TERM
 from onetree.learn.linear.node_formulas import RULES, fit_nodes, price_nodes
 from onetree.learn.training_set import TrainingSet
 from onetree.settings import SETTINGS
+from onetree.tree.splits import rows_of_nodes
 
 FARTHEST = 1000  # quartile ranges from the middle of a column. Values beyond would leave the others too few digits
 
