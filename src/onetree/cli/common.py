@@ -45,6 +45,9 @@ OutFolder = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="The folder for the results. Default: a new one.")
 ]
 Target = Annotated[str | None, typer.Option("--target", metavar="COLUMN", help="The column of true labels.")]
+FutureTarget = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="True labels: never fitted, but scored on the future rows.")
+]
 Threshold = Annotated[
     float | None, typer.Option("--threshold", metavar="P", help="Your cut-off on a binary model's probability.")
 ]

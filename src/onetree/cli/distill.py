@@ -1,6 +1,6 @@
 """`onetree distill`."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -15,9 +15,7 @@ def register(app: typer.Typer) -> None:
 def distill(
     model_file: common.ModelFile,
     data: common.DataFile,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="True labels: never fitted, but scored on the future rows.")
-    ] = None,
+    target: common.FutureTarget = None,
     *,
     scheduler: common.Scheduler = None,
     trust_pickle: common.TrustPickle = False,

@@ -44,9 +44,7 @@ def refit(
     ],
     model_file: common.ModelFile,
     data: common.DataFile,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="True labels: never fitted, but scored on the future rows.")
-    ] = None,
+    target: common.FutureTarget = None,
     *,
     scheduler: common.Scheduler = None,
     trust_pickle: common.TrustPickle = False,

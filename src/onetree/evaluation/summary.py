@@ -237,6 +237,7 @@ class Audit:
 
     @property
     def has_model(self) -> bool:
+        """Whether the tree was compared with a model. Otherwise there is no `fidelity`."""
         return self.baseline is not None
 
     @property

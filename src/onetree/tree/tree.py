@@ -536,9 +536,11 @@ class Tree:
         return self.export("svg")
 
     def ask_fallback(self, model: Any, X: Any, rows: np.ndarray, needs_scores: bool = False) -> Any:
+        """The model's answers for these rows of X, which the tree defers."""
         return import_module("onetree.teachers.fallback").ask_fallback(self, model, X, rows, needs_scores)
 
     def fallback_files(self, model: Any, path: Any, keep: Sequence[str]) -> Any:
+        """A file as a source of batches that have the columns of both the tree and the model."""
         return import_module("onetree.teachers.fallback").fallback_files(self, model, path, keep)
 
     # The rest serves the other layers, and is not in the manual. They read a tree through these views.
@@ -549,9 +551,11 @@ class Tree:
         return replace(self.schema, columns=self.schema.columns + self.derived) if self.derived else self.schema
 
     def wording(self, feature: int) -> str | None:
+        """The user's wording for a column, from `labels`."""
         return self.labels.get(self.columns[feature].name)
 
     def node(self, node: int) -> Split | Leaf:
+        """A view of the node with this number."""
         return Leaf(self, node) if self.splits.feature.item(node) == LEAF else Split(self, node)
 
     def walk(self) -> Iterator[Split | Leaf]:
@@ -560,18 +564,22 @@ class Tree:
 
     @property
     def n_nodes(self) -> int:
+        """The number of splits and leaves together."""
         return len(self.splits)
 
     @cached_property
     def leaf_table(self) -> LeafTable:
+        """A view of all the leaves at once."""
         return LeafTable(self)
 
     @cached_property
     def split_table(self) -> SplitTable:
+        """A view of all the splits at once."""
         return SplitTable(self)
 
     @cached_property
     def router(self) -> Router:
+        """What reads the needed columns of some rows, and finds their leaves."""
         return self.router_with({term.feature for formula in self.leaf_formulas for term in formula.terms})
 
     def router_with(self, columns: Iterable[int]) -> Router:
