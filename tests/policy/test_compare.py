@@ -108,3 +108,11 @@ def test_options_may_name_columns_that_neither_reads(model):
     assert tree.origin["options"]["exclude"] == ["age"] and tree.labels == {"age": "years"}
     with pytest.raises(onetree.OneTreeError, match="no column 'outcom'"):
         onetree.compare(model, model, X, target="outcom")
+
+
+def test_a_comparison_of_values_says_its_means_in_words():
+    rows = pd.DataFrame({"age": np.arange(400.0)})
+    first, second = (lambda f: f.age + 0.5), (lambda f: f.age + 0.5 + np.where(f.age < 100, -8, 1))
+    text = str(onetree.compare(first, second, rows, synthetic=0, holdout=0))
+    assert "On average the second is 1.25 lower than the first, and the two are 2.75 apart." in text
+    assert "The second averages 8 lower on 100 rows." in text

@@ -143,6 +143,30 @@ def test_reasons_are_the_conditions_that_moved_the_score_most():
     assert tree.regions().loc[3, ["large >", "small >", "prediction"]].tolist() == [4, 4, 11.5]
 
 
+def test_a_region_of_a_deferring_tree_leaves_out_the_values_that_are_deferred_on_the_way():
+    rows = pd.DataFrame({"age": [20, 40, 60], "debt": [1, 9, np.nan], "job": ["clerk", "nurse", "pilot"]})
+    text = """
+    if age <= 30: return "yes"
+    elif debt > 5: return defer
+    elif job == "clerk": return "yes"
+    else: return "no"
+    """
+    tree = onetree.from_text(text, rows)
+    regions = tree.regions()
+    assert regions["age missing"].tolist() == [False] * 4
+    assert sorted(regions["debt missing"]) == [False, True, True, True]
+    assert sorted(regions["job unseen"]) == [False, False, True, True]
+    last = tree.apply({"age": 60, "debt": np.nan, "job": "pilot"})[0]
+    assert regions.loc[last, ["debt missing", "job unseen"]].tolist() == [True, False]
+    assert tree.defers({"age": 60, "debt": np.nan, "job": "baker"})[0]
+
+
+def test_an_explanation_rounds_a_derived_value_but_not_across_its_threshold():
+    tree = onetree.from_text('if a * b > 0.3: return "high"\nelse: return "low"', pd.DataFrame({"a": [1], "b": [2]}))
+    assert tree.explain({"a": 0.1, "b": 7}).values == ("0.7",)
+    assert tree.explain({"a": 0.1, "b": 3}).values == ("0.30000000000000004",)
+
+
 def test_odd_text_stays_on_its_line():
     frame = pd.DataFrame({"a\nb": ["x, y", "\x1b[2J", "z"] * 9})
     text = str(onetree.distill(lambda f: np.where(f["a\nb"] == "z", "no\r", "sí"), frame, synthetic=0))

@@ -37,7 +37,7 @@ def learn_directly(X: Any, y: Any, *, regression: bool, **given: Any) -> Tree:
     if options.threshold is not None:
         if len(rows.classes or ()) != 2:
             raise OneTreeError("threshold needs two classes.")
-        options = replace(options, match="probability")  # a cut-off on the leaves' shares needs good shares
+        options = replace(options, match="probability")  # a cut-off needs accurate class shares
     constraints, wording = read_constraints(rows, table, options), read_wording(rows, table, y, options)
     return fit_tree(rows.where(rows.weights > 0), None, constraints, options, deadline).with_wording(**wording)
 

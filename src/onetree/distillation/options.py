@@ -177,14 +177,14 @@ class Options(OptionFields):
             )
 
     @property
-    def is_for_reader(self) -> bool:
-        """Whether the tree is sized by what each term earns. With `fidelity`, "auto" leaves the size to that."""
+    def has_auto_size(self) -> bool:
+        """Whether this is the default tree, sized for a reader. With `fidelity`, "auto" leaves the size to that."""
         return self.max_leaves == "auto" and self.fidelity is None
 
     @property
     def leaf_limit(self) -> int | None:
         if self.max_leaves == "auto":
-            return SETTINGS.learn.readable_leaves if self.is_for_reader else None
+            return SETTINGS.learn.readable_leaves if self.has_auto_size else None
         return None if self.max_leaves is None else int(self.max_leaves)
 
     @property

@@ -20,7 +20,7 @@ def outcomes_of(
     tally = counts.parts[part]
     _, weight, _, total, squares, _, residuals = tally.totals()[:, 0].tolist()
     material = SETTINGS.audit.material_gap * math.sqrt(max(squares / weight - (total / weight) ** 2, 0.0))
-    tail = intervals.TAIL / len(tally.keys)  # Bonferroni: a sound model is blamed anywhere in one audit of twenty
+    tail = intervals.TAIL / len(tally.keys)  # Bonferroni: a sound model gets a mark in one audit of twenty
     centre, found = 0.0 if tree.k else tree.centre, {}
     for key, sums in zip(tally.keys.tolist(), tally.sums().T.tolist(), strict=True):
         rows, observed, expected = intervals.effective_rows(sums), sums[3] / sums[1], sums[5] / sums[1]

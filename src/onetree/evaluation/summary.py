@@ -51,7 +51,7 @@ class Outcome:
     observed: float
     interval: Interval | None
     model: float  # its mean probability or value on these rows; with no model, the one that the tree has kept
-    model_is_off: bool  # the gap is large, and beyond chance even for the most unlucky of this many leaves
+    model_is_off: bool  # the gap is large, and significant after a Bonferroni correction for the number of leaves
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from onetree.teachers import Ensemble
 from onetree.tree.splits import LEAF
 
 MOST_VALUES = 250_000_000  # leaves times classes: 2 GB
-VISITS = 20_000_000  # in one call of the kernel, at worst, so that Ctrl-C is heard
+VISITS = 20_000_000  # the most in one call of the kernel, so that Ctrl-C does not wait long
 MOST_BOXES = 4096
 
 # At a leaf, `test` is LEAF and `left` is its row of values.

@@ -56,7 +56,7 @@ class Change:
         if self.direction == "to":
             return f"to {show_cell(self.value)}"
         value = self.value
-        if isinstance(value, float):  # a hair further, to lose the digits that float32 adds
+        if isinstance(value, float):  # slightly further, to drop the digits that float32 adds
             value = shorten(value, *sorted((value, value + abs(value) * (1e-6 if self.direction == "up" else -1e-6))))
         return f"{self.direction} to {show_cell(value)}"
 

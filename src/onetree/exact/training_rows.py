@@ -236,7 +236,7 @@ def influence(
     for bag in trained.bags(table):
         share = bag.weight * (bag.leaves == bag.asked[0])
         weights += share / share.sum() / len(trained.trees)
-    # The model's own word, as a tie or its cut-off can make the class another than the heaviest.
+    # Ask the model, since with a tie or a cut-off its class need not be the one with the most weight.
     prediction = plain(trained.predict(table)[0])
     shares = trained.classes and dict(zip(trained.classes, (weights @ trained.targets).tolist(), strict=True))
     return Influence(weights, trained.y, _index(trained.X), prediction, shares or None)

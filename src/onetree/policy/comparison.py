@@ -24,7 +24,7 @@ class Comparison:
     changes : dict
         The share of all rows for each kind of change, such as "accept -> refer", "higher" or "lower".
     mean_difference, mean_absolute_difference : float or None
-        For values: the second less the first, and its size.
+        For values: the mean of the second minus the first, with its sign and without.
     tree : Tree
         Where the two differ and in which direction, with an audit on rows that it never saw. It answers "same" or the
         kind of change. For values with no tolerance, it answers with the difference.
@@ -55,8 +55,8 @@ class Comparison:
         if not self.share:
             return lines[0]
         if self.mean_difference is not None and self.mean_absolute_difference is not None:
-            mean, size = show_value(self.mean_difference), show_value(self.mean_absolute_difference)
-            lines.append(f"The second less the first is {mean} in the mean, and its mean size is {size}.")
+            mean, size = _higher_or_lower(self.mean_difference), show_value(self.mean_absolute_difference)
+            lines.append(f"On average the second is {mean} than the first, and the two are {size} apart.")
         where = self._where() or ["No part of the table stands out: the differences are spread over it."]
         return "\n".join([*lines, "", *where, "", str(self.tree), *self._held_out()])
 
@@ -97,8 +97,11 @@ def _amount(tree: Tree, rule: Rule) -> float:
 def direction_text(tree: Tree, rule: Rule) -> str:
     counts, rows = tree.node(rule.node).counts, counted(rule.rows or 0, "row")
     if counts is None or tree.classes is None:
-        direction = "higher" if rule.prediction > 0 else "lower"
-        return f"The second is {show_value(abs(rule.prediction))} {direction} on {rows}"
+        return f"The second averages {_higher_or_lower(rule.prediction)} on {rows}"
     changed = counts[1:]
     mostly = "all" if changed.max() == changed.sum() else "mostly"
     return f"{changed.sum() / counts.sum():.0%} of {rows} differ, {mostly} {tree.classes[1 + changed.argmax()]}"
+
+
+def _higher_or_lower(difference: float) -> str:
+    return f"{show_value(abs(difference))} {'higher' if difference > 0 else 'lower'}"

@@ -15,7 +15,7 @@ from onetree.tree.conditions import readable
 from onetree.tree.wording import DEFER
 
 SAME, OTHER = "same", "another change"
-MOST_KINDS = 8  # of change between classes that get a name of their own
+MOST_KINDS = 8  # only this many kinds of change between classes are named
 ROUNDING = 1e-12  # values that agree this closely, as a share of their size, differ only in the order of a sum
 
 

@@ -14,7 +14,7 @@ from onetree.tree.views import Split
 
 ASKED_ROWS = 15_000  # in all, over the columns
 MOST_COLUMNS = 300
-MOST_SPLITS = 5_000  # the busiest; those below them part few rows
+MOST_SPLITS = 5_000  # those with the most rows; the others split few
 BATCH_CELLS = 5_000_000
 
 

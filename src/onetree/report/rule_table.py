@@ -27,7 +27,8 @@ from onetree.tree import Tree, printing, wording
 from onetree.tree.conditions import Condition
 from onetree.tree.views import Leaf, Split
 
-ALL_RULES, MOST_RULES = 256, 64  # a tree with more leaves than the first has that many listed as the second
+ALL_RULES = 256  # up to this many leaves, every rule is listed
+MOST_RULES = 64  # the rules that are listed of a larger tree
 MOST_COLUMNS = 24  # conditions on any others share one column
 ANY = TableCell("any", is_blank=True)
 

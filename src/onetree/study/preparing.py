@@ -63,7 +63,7 @@ def prepare(
     features = features if roles.features else [name for name in features if name not in roles.special]
     frame = usable_rows(frame, roles.target, [], notes)
     table_rows = int(frame.index[-1]) + 1
-    # Which rows go, and which are duplicates, is settled before the split, so all rows have a say in what counts.
+    # Dropped rows and duplicates are found before the split, so the features that decide them are judged on all rows.
     kept = [name for name in features if roles.features or not screening.why_useless(frame[name], table_rows)]
     if missing == "drop":
         frame = usable_rows(frame, roles.target, kept, notes)

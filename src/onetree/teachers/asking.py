@@ -48,7 +48,7 @@ class Asker:
         self.predict_gives: Meaning = "answers"
         self.cutoff = _cutoff(parts, reader) if self.threshold is None else self.threshold
         self._position: int | None = None  # of `output` among the model's targets
-        # Boosting libraries share out rows, not trees. A model of no known library may hide a forest.
+        # Boosting libraries give each thread its own rows, so their sums repeat. An unknown model may hold a forest.
         is_serial = reader.takes_numbers and getattr(reader.model, "n_jobs", None) in (None, 1)
         self._has_threads = not reader.is_native and not is_serial
 

@@ -93,7 +93,7 @@ class Teacher:
         record: dict[str, Any] = {"kind": self.kind, "fingerprint": self.fingerprint}
         if self.output is not None:
             record["output"] = self.output
-        if self._opened.asker.predict_gives != "answers":  # one row's number could not show this again
+        if self._opened.asker.predict_gives != "answers":  # a later call may have too few rows to infer it
             record["gives"] = self._opened.asker.predict_gives
         return record
 

@@ -13,7 +13,7 @@ from onetree.tree.splits import LEAF, Splits
 if TYPE_CHECKING:
     from onetree.tree.tree import Tree
 
-OVERWHELMING = 1e30  # as a weight, it leaves the other side of a mean no say
+OVERWHELMING = 1e30  # a weight so large that pooling does not move the answer
 
 
 def neighbours(tree: Tree) -> np.ndarray:

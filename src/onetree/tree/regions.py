@@ -26,16 +26,19 @@ def regions(tree: Tree) -> pd.DataFrame:
         record: dict[str, Any] = {}
         for j in tree.router.tested:
             column = tree.columns[j]
+            # A row that is deferred at a test on the way never reaches the leaf.
+            defers_unknown = tree.can_defer and column.name in tested
             if column.kind == "category":
                 box = tested.get(column.name) or Condition(
                     column, codes=frozenset(range(UNSEEN, len(column.categories)))
                 )
-                record |= {f"{column.name} in": tuple(box.categories), f"{column.name} unseen": box.unseen}
+                record[f"{column.name} in"] = tuple(box.categories)
+                record[f"{column.name} unseen"] = box.unseen and not defers_unknown
             else:
                 box = tested.get(column.name) or Condition(column)
                 record[f"{column.name} >"] = column.decode(-np.inf if box.low is None else box.low)
                 record[f"{column.name} <="] = column.decode(np.inf if box.high is None else box.high)
-            record[f"{column.name} missing"] = box.missing
+            record[f"{column.name} missing"] = box.missing and (column.has_missing or not defers_unknown)
         record["prediction"] = rule.prediction
         if tree.has_formulas:
             record["formula"] = wording.answer_text(tree, tree.node(rule.node))

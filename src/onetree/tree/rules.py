@@ -145,10 +145,11 @@ def explain(tree: Tree, row: Any) -> Explanation:
     if count != 1:
         raise OneTreeError(f"explain takes one row, not {count:,}.")
     path = tree.router.path({j: float(values[0]) for j, values in columns.items()})
-    shown = {j: tree.columns[j].show(_as_written(values[0])) for j, values in columns.items()}
+    tests = [Split(tree, node) for node in path[:-1]]
+    shown = {j: _value_text(tree, j, values[0], tests) for j, values in columns.items()}
     conditions: dict[int, Condition] = {}
-    for node, child in zip(path, path[1:], strict=False):
-        split = Split(tree, node)
+    for split, child in zip(tests, path[1:], strict=True):
+        node = split.node
         conditions = _narrowed(conditions, split.feature, split.conditions[child != split.left])
         value = columns[split.feature][0]
         if (split.defers_missing and value != value) or (split.defers_unseen and value == UNSEEN):
@@ -168,6 +169,12 @@ def explain(tree: Tree, row: Any) -> Explanation:
     return Explanation(**fields, values=values, path=tuple(path), working=tuple(working))
 
 
-def _as_written(value: Any) -> float:
-    """float32 input reads as the user wrote it (0.1), not as its float64 expansion."""
-    return float(str(value)) if isinstance(value, np.float32) else float(value)
+def _value_text(tree: Tree, j: int, value: Any, tests: list[Split]) -> str:
+    """A raw value as the user wrote it. A derived one is rounded, unless that would take it across one of the tests."""
+    number = float(str(value)) if isinstance(value, np.float32) else float(value)  # 0.1, not its float64 expansion
+    if j >= len(tree.schema):
+        both = np.array([number, float(show_value(number))])
+        sides = (test.goes_left(both) for test in tests if test.feature == j)
+        if all(exact == rounded for exact, rounded in sides):
+            number = both.item(1)
+    return tree.columns[j].show(number)

@@ -540,7 +540,7 @@ class Tree:
         return import_module("onetree.teachers.fallback").ask_fallback(self, model, X, rows, needs_scores)
 
     def fallback_files(self, model: Any, path: Any, keep: Sequence[str]) -> Any:
-        """A file as a source of batches that have the columns of both the tree and the model."""
+        """A file's rows with the model's columns too."""
         return import_module("onetree.teachers.fallback").fallback_files(self, model, path, keep)
 
     # The rest serves the other layers, and is not in the manual. They read a tree through these views.

@@ -23,7 +23,7 @@ class TargetEncoder:
     ) -> None:
         if classes is not None and len(classes) > MAX_CLASSES:
             raise LimitError(f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Are they values?")
-        self.n_classes = max(2, len(classes or ()))  # as the learner counts them: a value is the share of class 1
+        self.n_classes = max(2, len(classes or ()))  # the learner treats a scaled value as the share of class 1
         self.soft_targets = classes is None or options.match == "probability"
         self.threshold = threshold
         if real.labels is None:
@@ -61,7 +61,7 @@ class TargetEncoder:
         else:
             rivals = scores.astype(np.float32)
             rivals[rows, labels] = 0
-            if self.soft_targets:  # there is room for one other class, so draw it by its probability: right in the mean
+            if self.soft_targets:  # a row holds just one other class. Drawing it by its probability is unbiased
                 np.cumsum(rivals, axis=1, out=rivals)
                 rivals[:] = rivals > rng.random((len(rows), 1)) * rivals[:, -1:]
             second = rivals.argmax(axis=1)

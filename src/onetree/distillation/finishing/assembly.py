@@ -23,7 +23,7 @@ def assemble(binned: BinnedTree, data: TrainingData, n_jobs: int | None) -> Tree
         nodes = replace(nodes, defers=binned.nodes["defers"].astype(bool))
     if rows.classes is not None:
         nodes = replace(nodes, label=binned.nodes["label"].copy())
-    elif data.n_synthetic:  # or else the real rows' own means, which have more digits
+    elif data.n_synthetic:  # without any, `fill_leaves` gives the real rows' means, which are more precise
         nodes = replace(nodes, value=data.encoder.values(shares[:, 1:]))
     tree = Tree(rows.schema, splits, nodes, rows.classes, None if rows.classes is None else data.encoder.threshold)
     ends = tree.router.route_matrix(rows.matrix, n_jobs)

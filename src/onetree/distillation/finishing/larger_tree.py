@@ -13,13 +13,13 @@ from onetree.evaluation.text import percent
 from onetree.settings import SETTINGS
 from onetree.tree import Tree
 
-FEWEST_ROWS = 50  # with fewer and no synthetic ones, a trial says nothing
+FEWEST_ROWS = 50  # with fewer real rows and no synthetic ones, the comparison is only noise
 
 
 def with_larger_tree_note(tree: Tree, fit: Fit, constraints: Constraints, options: Options, deadline: Deadline) -> Tree:
     """The tree with one line on a larger one. That is learned in haste, so asking for it gives a little more."""
     data, validation, leaves = fit.data, fit.validation, SETTINGS.learn.larger_leaves
-    if not options.is_for_reader or tree.can_defer or deadline.passed(SETTINGS.distill.constraint_cost_by):
+    if not options.has_auto_size or tree.can_defer or deadline.passed(SETTINGS.distill.constraint_cost_by):
         return tree
     small, hasty = tree, replace(options, effort=min(options.effort, SETTINGS.learn.larger_effort), start=None)
     if validation.fidelity(tree) >= 1:

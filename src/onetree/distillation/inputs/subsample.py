@@ -21,7 +21,7 @@ Labeller = Callable[[pd.DataFrame], np.ndarray]  # the model's class positions, 
 class RowSample:
     rows: pd.DataFrame  # in the table's order
     rate: float
-    weights: np.ndarray | None = None  # where rare classes were topped up: what undoes that
+    weights: np.ndarray | None = None  # these undo the bias, if more rows of rare classes were added
     has_new_class: bool = False
 
 

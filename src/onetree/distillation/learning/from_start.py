@@ -19,7 +19,7 @@ from onetree.tree import Leaf, Split, Tree
 from onetree.tree.editing.copying import with_tests_of
 from onetree.tree.wording import counted
 
-Search = Callable[[TrainingSet, BinnedTree], BinnedTree]  # from the rows and the tree to begin with
+Search = Callable[[TrainingSet, BinnedTree], BinnedTree]  # it takes the rows and a starting tree
 
 
 def _tests(start: Tree) -> list[Split]:

@@ -48,7 +48,7 @@ def learn_tree(
 ) -> Tree:
     """The best tree that we can find with at most that many leaves. `learner` takes the place of `learn_binned`."""
     real, learner = data.rows, learner or learn_binned
-    if options.is_for_reader:
+    if options.has_auto_size:
         data = with_short_lists(data)
     declared = {column.name for column in constraints.derived}
     words = [column for column in word_columns(data, leaves, options) if column.name not in declared]
@@ -120,7 +120,7 @@ def learn_binned(
     """Choose the learner, and run it: local search for a small tree, and growth from a searched top for a large one."""
     tuned, limit = SETTINGS.distill, leaves
     rng, n_jobs = options.rng(Stream.SEARCH), options.n_jobs
-    if options.is_for_reader:
+    if options.has_auto_size:
         return readable_tree(training, rng, n_jobs, deadline.passed, start=start, effort=options.effort)
     if training.max_depth <= tuned.max_searched_depth and (leaves or has_synthetic):
         limit = min(leaves or 2**training.max_depth, 2**training.max_depth)

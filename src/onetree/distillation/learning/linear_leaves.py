@@ -41,7 +41,7 @@ def term_limits(binned: BinnedTree, training: TrainingSet, leaves: int | None, o
     """The most terms for each node's finished formula. Where the search made terms earn more, its own counts hold."""
     if not isinstance(training, LinearSet):
         return options.leaf_terms
-    if options.is_for_reader:
+    if options.has_auto_size:
         return training.priced(term_price(training, training.count(binned))).count_terms(binned)
     return training.count_terms(binned) if _is_huge(leaves) else options.leaf_terms
 

@@ -150,7 +150,7 @@ class ModelReader:
             members = getattr(self.model, "estimators_", ())
             has_lightgbm = isinstance(members, list) and any("lightgbm.LGBMModel" in lineage(m) for m in members[:10])
             return with_spaces(names, given) if has_lightgbm else [str(name) for name in names]
-        # Other libraries use these, but some for columns that they derive. So they only ever put the same in order.
+        # Other libraries use these too, some for columns that they derive. So they serve only to order X's columns.
         for attribute in ("feature_names_", "feature_names"):
             names = getattr(self.model, attribute, ())
             if given and np.ndim(names) == 1 and sorted(map(str, names)) == sorted(given):

@@ -225,7 +225,7 @@ def _moved_answers(lines: list[Line], settings: TextSettings) -> set[int]:
     """The numbers of the leaves' lines that have changed places with each other, marks and all."""
     leaves = [line for line in lines if line.keyword == "return"]
     now, before = tags(line.comment for line in leaves), str(settings.origin.get("leaves")).split()
-    if sorted(now) != sorted(before):  # leaves came or went, so places say nothing
+    if sorted(now) != sorted(before):  # leaves were added or removed, so positions do not match
         return set()
     return {line.number for line, own, old in zip(leaves, now, before, strict=True) if own != old}
 
