@@ -1,11 +1,15 @@
 import os
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 
+import onetree
 from onetree.export.checking import NoRuntime
 from onetree.export.checking.databases import postgres_server
 from tests.export.servers import mysql_server, spark_session
+from tests.samples import loans
 
 
 @contextmanager
@@ -44,3 +48,11 @@ def mysql():
 @pytest.fixture(scope="session")
 def spark():
     yield from _started(spark_session())
+
+
+@pytest.fixture(scope="session")
+def distilled():
+    X, risk = loans(600)
+    X = X.astype({"region": "category"})
+    model = HistGradientBoostingClassifier(max_iter=10).fit(X, np.where(risk > 0.5, "bad", "good"))
+    return onetree.distill(model, X, max_leaves=12, threshold=0.3, synthetic=0, n_jobs=1), loans(300, seed=1)[0]

@@ -5,14 +5,12 @@ import io
 import json
 import re
 import sqlite3
-from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-import sqlglot
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
@@ -22,12 +20,9 @@ import onetree
 from onetree import LimitError, OneTreeError
 from onetree.data.schema import Column, Schema
 from onetree.export import names
-from onetree.export.checking import check, verdict
+from onetree.export.checking import verdict
 from onetree.export.checking.jobs import Job, Results, call, find
-from onetree.export.sql.dialects import DIALECTS
-from tests.export.cases import MIXED, ODD_TEXT, as_frame, case, grown, numbers
-from tests.export.rich_cases import RICH, rich
-from tests.samples import loans, random_tree
+from tests.export.cases import MIXED, as_frame, case, grown, numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::onetree.DataWarning")  # the rows hold unknown values on purpose
 
@@ -36,14 +31,6 @@ def module(tree, **options):
     scope = {}
     exec(tree.export("python", **options), scope)
     return scope
-
-
-@pytest.fixture(scope="module")
-def distilled():
-    X, risk = loans(600)
-    X = X.astype({"region": "category"})
-    model = HistGradientBoostingClassifier(max_iter=10).fit(X, np.where(risk > 0.5, "bad", "good"))
-    return onetree.distill(model, X, max_leaves=12, threshold=0.3, synthetic=0, n_jobs=1), loans(300, seed=1)[0]
 
 
 def test_python_takes_rows_as_pandas_gives_them(distilled):
@@ -99,107 +86,6 @@ def test_an_absent_column_or_junk_is_an_error_and_not_a_missing_value(runtime, t
     for row, complaint in (("{Age: 3}", "has no column"), ("{age: ''}", "must hold a number")):
         with pytest.raises(OneTreeError, match=complaint):
             call([node, "--input-type=module"], tmp_path, f"import {{ predict }} from './tree.mjs'; predict({row})")
-
-
-@pytest.mark.parametrize("form", ["nested", "tables"])
-def test_sql_gives_keys_probabilities_leaves_and_reasons(distilled, form):
-    tree, X = distilled
-    X = X.assign(id=np.arange(len(X))[::-1])
-    options = {"keys": ["id", "age"], "probabilities": True, "leaf": True, "reasons": 2, "form": form}
-    with duckdb.connect() as database:
-        database.register("given", X)
-        database.execute("CREATE SCHEMA risk; CREATE TABLE risk.loans AS FROM given")
-        got = database.execute(tree.export("sql", dialect="duckdb", table="risk.loans", **options)).df()
-    titles = ["id", "age", "prediction", "probability_bad", "probability_good", "leaf", "reason_1", "reason_2"]
-    assert list(got) == titles and got[["id", "age"]].equals(X[["id", "age"]])
-    assert got.prediction.tolist() == tree.predict(X).tolist()
-    assert (got.prediction == "good").equals(got.probability_good >= 0.3)
-    assert np.array_equal(got[titles[3:5]], tree.predict_proba(X)) and np.array_equal(got.leaf, tree.apply(X))
-    assert got[titles[6:]].to_numpy(object, na_value=None).tolist() == tree.reasons(X, 2).tolist()
-
-
-def test_sql_takes_nan_as_missing_and_real_columns_at_full_precision(postgres):
-    tree = grown(Schema((Column("x"),)), 30, None, draw=lambda low, high: round((low + high) / 2 + 0.01, 2))
-    values = [*tree.splits.threshold.astype(np.float32).tolist(), np.nan]
-    table = ", ".join(f"(CAST('{value!r}' AS REAL))" for value in values)
-    setup = f"CREATE TEMPORARY TABLE data AS SELECT * FROM (VALUES {table}) AS v (x);"
-    wanted = tree.predict(np.array(values)[:, None]).tolist()
-    assert list(map(float, postgres.run(setup + tree.export("sql")).split())) == wanted
-    assert [v for (v,) in duckdb.connect().execute(setup + tree.export("sql", dialect="duckdb")).fetchall()] == wanted
-
-
-def test_sql_dates_do_not_depend_on_the_time_zone_of_the_session(postgres):
-    tree = grown(Schema((Column("at", "date"),)), 20, (0, 1))
-    cuts = tree.splits.threshold[tree.splits.feature >= 0]
-    moments = pd.to_datetime(np.r_[cuts - 1, cuts + 1], unit="s", utc=True).round("us").tz_convert("Asia/Tokyo")
-    table = ", ".join(f"('{moment.isoformat()}')" for moment in moments)
-    wanted = tree.predict(pd.DataFrame({"at": moments})).tolist()
-    setup = "SET TIME ZONE 'America/Lima'; CREATE TEMPORARY TABLE data (at TIMESTAMPTZ);"
-    setup += f"INSERT INTO data VALUES {table};"
-    assert list(map(int, postgres.run(setup + tree.export("sql")).split())) == wanted
-    database = sqlite3.connect(":memory:")
-    database.executescript(f"CREATE TABLE data (at); INSERT INTO data VALUES {table}")
-    assert [v for (v,) in database.execute(tree.export("sql", dialect="sqlite"))] == wanted
-
-
-@given(st.floats(allow_nan=False, allow_infinity=False))
-def test_sqlite_reads_back_any_number(number):
-    host, rng = DIALECTS["sqlite"], np.random.default_rng(abs(hash(number)))
-    values = [
-        number,
-        *(round(x, int(k)) for x, k in zip(rng.uniform(0, 1000, 700).tolist(), rng.integers(3, 15, 700), strict=True)),
-    ]
-    for spell in (host.threshold, host.value):
-        assert list(sqlite3.connect(":memory:").execute(f"SELECT {', '.join(map(spell, values))}").fetchone()) == values
-
-
-@pytest.mark.parametrize("dialect", ["sqlserver", "bigquery", "snowflake"])
-def test_other_dialects_parse_with_the_text_intact_and_shallow_cases(dialect):
-    read = {"sqlserver": "tsql"}.get(dialect, dialect)
-    for name in ("cut-off", "every kind", "odd text", "extremes", "one leaf", "deep", *RICH):
-        if name == "words" and dialect in ("sqlserver", "snowflake"):
-            continue
-        tree = (rich if name in RICH else case)(name)[0]
-        more = {"probabilities": tree.has_probabilities, "reasons": 2 * (name == "cut-off"), "keys": ["id"]}
-        more["columns"] = {name: f"c{j}" for j, name in enumerate(tree.feature_names) if dialect == "bigquery"}
-        (query,) = sqlglot.parse(tree.export("sql", dialect=dialect, table="risk.loans", **more), read=read)
-        assert query.named_selects[:2] == ["id", "prediction"]
-        assert max(map(case_depth, query.find_all(sqlglot.exp.Case)), default=0) <= 10
-        read_columns = {column.name for column in query.find_all(sqlglot.exp.Column) if column.table == "t"}
-        assert read_columns - {"id"} == {more["columns"].get(name, name) for name in tree.used_features}
-    for text in ODD_TEXT:
-        assert spelled(sqlglot.parse_one(DIALECTS[dialect].string(text), read=read)) == text
-
-
-def case_depth(node):
-    return 0 if node is None else isinstance(node, sqlglot.exp.Case) + case_depth(node.parent)
-
-
-def spelled(node):
-    """The text of a constant expression made of strings and character codes."""
-    parts = (n for n in node.dfs() if isinstance(n, sqlglot.exp.Literal | sqlglot.exp.National))
-    text = "".join(chr(int(part.name)) if part.is_number else part.name for part in parts)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16")
-
-
-def test_a_bushy_tree_is_spread_out_to_stay_within_the_nesting_limit():
-    tree, matrix = case("large")
-    tree = tree.cut(tree.splits.add_up(np.ones(len(tree.splits), int)) < 12)
-    host = replace(DIALECTS["sqlite"], most_nested=3)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(DIALECTS, "sqlite", host)
-        expression = tree.export("sql", dialect="sqlite", expression=True)
-        assert check(tree, "sql", as_frame(tree, matrix), dialect="sqlite", expression=True).passed
-    assert np.cumsum([1 if word == "CASE" else -1 for word in re.findall("CASE|END", expression)]).max() == 3
-
-
-def test_columns_that_a_database_cannot_tell_apart_need_other_names():
-    tree = grown(Schema((Column("age"), Column("Age"))), 8)
-    with pytest.raises(OneTreeError, match="cannot tell the columns 'age' and 'Age' apart"):
-        tree.export("sql", dialect="duckdb")
-    X = pd.DataFrame(np.random.default_rng(0).uniform(-100, 100, (50, 2)), columns=["age", "Age"])
-    assert check(tree, "sql", X, dialect="duckdb", columns={"Age": "age_2"}).passed
-    assert check(tree, "python", X).passed
 
 
 @given(st.lists(st.text() | st.sampled_from(["a b", "a_b", "a_b_2", "A B", "if", "é", "e"]), unique=True))
@@ -273,38 +159,6 @@ def test_plot_tree_draws_it_and_a_cut_off_is_pointed_out():
     pytest.importorskip("matplotlib.backends.backend_agg").FigureCanvasAgg(figure)
     boxes = plot_tree(estimator, feature_names=estimator.feature_names_in_, max_depth=2, ax=figure.subplots())
     assert any("samples = " in box.get_text() for box in boxes)
-
-
-def test_csv_rules_carry_the_audit_and_say_which_rows(distilled):
-    tree = distilled[0]
-    table = pd.read_csv(io.StringIO(tree.export("csv")))
-    assert table.leaf.tolist() == list(range(tree.n_leaves)) and table.share.sum() == pytest.approx(1)
-    assert table.prediction.tolist() == [rule.prediction for rule in tree.rules()]
-    assert table.agreement.tolist() == pytest.approx(
-        [np.nan if e.agreement is None else e.agreement for e in tree.audit.per_leaf], nan_ok=True
-    )
-    assert table.agreement_on.str.endswith("held-out rows").all() and "held-out rows" in tree.export("markdown")
-
-
-def test_rules_without_an_audit_fall_back_on_the_fit():
-    tree = random_tree(loans(200)[0], 9)
-    table = pd.read_csv(io.StringIO(tree.export("csv")))
-    counts = tree.nodes.counts[tree.leaves]
-    assert table.agreement.tolist() == pytest.approx(counts.max(axis=1) / counts.sum(axis=1))
-    assert set(table.agreement_on) == {"fitted rows"}
-    assert case("extremes")[0].export("csv").startswith("leaf,rule,prediction,node\n")
-    assert "rmse" in pd.read_csv(io.StringIO(case("every kind")[0].export("csv")))
-
-
-def test_tables_keep_odd_text_inert():
-    from markdown_it import MarkdownIt
-
-    tree = case("odd text")[0]
-    table = pd.read_csv(io.StringIO(tree.export("csv")), dtype=str, keep_default_na=False)
-    assert len(table) == tree.n_leaves and not table.stack().str.startswith("=").any()
-    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(tree.export("markdown"))
-    assert set(re.findall(r"<(\w+)", page)) == {"table", "thead", "tbody", "tr", "th", "td", "p"}
-    assert page.count("<td") == 7 * tree.n_leaves and page.count("%</td>") == 2 * tree.n_leaves
 
 
 def test_a_check_notices_each_kind_of_difference():
