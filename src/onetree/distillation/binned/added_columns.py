@@ -56,7 +56,7 @@ def with_added_columns(
 
 
 def _without_rounding_error(values: np.ndarray) -> np.ndarray:
-    """0.1 + 0.2 and 0.3 + 0 must share a bin, or a test may part them with a threshold of seventeen digits."""
+    """0.1 + 0.2 and 0.3 + 0 must share a bin, or a test may split them by a threshold of seventeen digits."""
     distinct = np.unique(values[np.isfinite(values)][:SPREAD_ROWS])
     if len(distinct) < 2:
         return values

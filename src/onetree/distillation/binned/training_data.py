@@ -22,7 +22,7 @@ MIN_WEIGHT = 1e-6  # of the heaviest row: the learner's float32 sums would lose 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """Trees of any size and under any constraints can be learned from one of these."""
+    """The binned rows, and the way back to their values. It serves trees of any size and under any constraints."""
 
     rows: LabelledRows  # the real rows
     codes: np.ndarray  # of the real rows, before `coding.for_learner`

@@ -15,7 +15,11 @@ from onetree.tree.splits import LEAF, Splits, pack_sets
 
 
 def assemble(binned: BinnedTree, data: TrainingData, n_jobs: int | None) -> Tree:
-    """Answers and losses come from the learner, which saw the synthetic rows too. The real rows give the rest."""
+    """The `Tree` for a learned tree.
+
+    Its answers and losses come from the learner, which saw the synthetic rows too. Its counts and probabilities come
+    from the real rows.
+    """
     rows, splits = data.rows, to_splits(binned, data.coding)
     shares = binned.sums[:, :-1] / binned.nodes["weight"][:, None]
     nodes = Nodes(loss=binned.nodes["loss"] / binned.nodes["weight"][0])
@@ -53,7 +57,7 @@ def to_splits(binned: BinnedTree, coding: Coding) -> Splits:
 
 
 def with_monotonic(tree: Tree, monotonic: dict[int, int], soft_targets: bool) -> Tree:
-    """The search makes no test that points the wrong way, but leaves in different branches can be out of order."""
+    """Pool the leaves that are out of order. The search orders each test's sides, but not leaves across branches."""
     if not monotonic:
         return tree
     tree = replace(tree, monotonic={tree.schema.names[j]: sign for j, sign in monotonic.items()})

@@ -17,7 +17,7 @@ FEWEST_ROWS = 50  # with fewer real rows and no synthetic ones, the comparison i
 
 
 def with_larger_tree_note(tree: Tree, fit: Fit, constraints: Constraints, options: Options, deadline: Deadline) -> Tree:
-    """The tree with one line on a larger one. That is learned in haste, so asking for it gives a little more."""
+    """The tree with a note on a larger one's fidelity. That one has a short search, so the figure is a little low."""
     data, validation, leaves = fit.data, fit.validation, SETTINGS.learn.larger_leaves
     if not options.has_auto_size or tree.can_defer or deadline.passed(SETTINGS.distill.constraint_cost_by):
         return tree

@@ -22,7 +22,10 @@ from onetree.tree.missing_values import with_missing_as
 
 
 def with_missing_sides(tree: Tree, rows: LabelledRows, teacher: Teacher, table: Any, options: Options) -> Tree:
-    """A column whose gaps the model refuses keeps the side of most rows. A deferring tree defers such rows instead."""
+    """The tree with a side for missing values in each tested column that had none.
+
+    If the model refuses them, they keep the side of most rows. A deferring tree defers such rows instead.
+    """
     if tree.can_defer:
         return tree
     picked = options.rng(Stream.MISSING_SIDES).permutation(len(rows))[: SETTINGS.distill.probe_rows]

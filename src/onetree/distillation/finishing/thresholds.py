@@ -21,7 +21,7 @@ def place_thresholds(tree: BinnedTree, coding: Coding) -> BinnedTree:
 
 
 def between_bins(bins: Bins, cuts: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """For each cut, a short number that parts the same bins, near the teacher's `own` thresholds."""
+    """For each cut, a short number that separates the same bins, near the teacher's `own` thresholds."""
     result, inside = np.full(len(cuts), np.inf), cuts < len(bins) - 1
     below, above = bins.high[cuts[inside]], bins.low[cuts[inside] + 1]
     with np.errstate(all="ignore"):

@@ -26,7 +26,7 @@ class RowSample:
 
 
 def draws(seed: int, start: int, count: int) -> np.ndarray:
-    """Entries start, start + 1, ... of the seed's endless list of numbers between 0 and 1."""
+    """A random number from 0 to 1 for each row from `start` on. It depends only on the seed and the row's position."""
     # A stream of its own: the user's rows may well have been made or shuffled with the same small seed.
     bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(0x5A3B1E,)))
     return np.random.Generator(bits.advance(start)).random(count)

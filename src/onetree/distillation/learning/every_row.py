@@ -19,7 +19,10 @@ KEEP_EVERY_LEAF = -1e300  # as alpha
 def fit_every_row(
     binned: BinnedTree, data: TrainingData, constraints: Constraints, options: Options, deadline: Deadline
 ) -> BinnedTree:
-    """Full growth can miss a row if two values share a bin, if only an identifier separates it, or on soft targets."""
+    """Split leaves until every real row has the model's class.
+
+    Full growth can miss a row if two values share a bin, if only an identifier separates it, or on soft targets.
+    """
     shares_bins = any((bins.low < bins.high).any() for bins in data.coding.bins)
     if options.defer is not None or not (shares_bins or constraints.identifiers or data.real.soft_targets):
         return binned

@@ -86,7 +86,7 @@ def _names_people(words: list[str]) -> bool:
 
 
 def _are_groups(codes: np.ndarray, groups: np.ndarray | None) -> bool:
-    """Whether the column parts the rows just as `groups` does. New rows are then in new groups."""
+    """Whether the column divides the rows just as `groups` does. New rows are then in new groups."""
     if groups is None:
         return False
     return np.array_equal(pd.factorize(codes, use_na_sentinel=False)[0], pd.factorize(groups, use_na_sentinel=False)[0])

@@ -38,7 +38,7 @@ def with_means(binned: BinnedTree, data: TrainingData) -> BinnedTree:
 
 
 def term_limits(binned: BinnedTree, training: TrainingSet, leaves: int | None, options: Options) -> int | np.ndarray:
-    """The most terms for each node's finished formula. Where the search made terms earn more, its own counts hold."""
+    """The most terms for each node's finished formula. A default or a huge tree keeps the search's own counts."""
     if not isinstance(training, LinearSet):
         return options.leaf_terms
     if options.has_auto_size:

@@ -75,7 +75,7 @@ def _with_class_weights(data: TrainingData, weights: np.ndarray) -> TrainingData
 def _shrink(
     tree: Tree, wanted: float, validation: Validation, learn: Callable[[int], Tree], deadline: Deadline
 ) -> Tree:
-    """A tree that is searched for at its own size beats a pruned one, so a still smaller one may do."""
+    """Try fewer leaves. A tree that is searched for at its own size beats a pruned one, so a smaller one may do."""
     for _ in range(SETTINGS.distill.shrinking_rounds):
         if not 2 < tree.n_leaves <= SETTINGS.distill.max_shrunk_leaves or deadline.passed():
             break
@@ -89,7 +89,7 @@ def _shrink(
 def _validation(
     aside: LabelledRows, fitted: LabelledRows, tree: Tree, teacher: Teacher | None, options: Options
 ) -> Validation:
-    """The rows set aside, or stand-ins for them. A class of which they have few gets its fitted rows too."""
+    """The rows set aside, or their blends. A class of which they have few gets its fitted rows too."""
     if teacher is not None:
         rng = options.rng(Stream.BLENDS)
         aside = aside.other_rows(*stand_ins(tree, teacher, aside.matrix, aside.answers, aside.weights, rng))
