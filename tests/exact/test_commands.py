@@ -7,6 +7,7 @@ import onetree
 from onetree.cli import main
 from onetree.teachers import save_model
 from tests.exact.cases import case
+from tests.versions import is_at_least
 
 
 @pytest.fixture
@@ -72,6 +73,7 @@ def test_every_command_refuses_another_version_unless_allowed(command, line, mon
     assert "pip install scikit-learn==1.2.2" in command(line + " --force" * line.startswith("report"), 2)
 
 
+@pytest.mark.skipif(not is_at_least("sklearn", "1.8"), reason="influence needs it where values are missing")
 def test_explain(command):
     model, X, y, *_ = case("pipeline", "binary")
     assert str(onetree.load("tree.json").explain(X.iloc[[3]])) in command("explain tree.json data.csv --row 3")

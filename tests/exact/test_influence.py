@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from onetree import ModelError, OneTreeError, influence
 from tests.exact.cases import case, table
+from tests.versions import is_at_least
 
 FORESTS = [
     ensemble.RandomForestRegressor(5, min_samples_leaf=3),
@@ -27,7 +28,8 @@ FORESTS = [
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("forest", FORESTS)
 def test_weights_reproduce_the_prediction(forest, weighted):
-    X, y = table("multiclass" if is_classifier(forest) else "regression", with_job=False)
+    task = "multiclass" if is_classifier(forest) else "regression"
+    X, y = table(task, with_job=False, with_missing=is_at_least("sklearn", "1.8"))
     y = np.array(["x", "y", "z"])[y] if is_classifier(forest) else y
     given = {"sample_weight": np.random.default_rng(0).uniform(0.5, 1.5, len(y))} if weighted else {}
     forest = clone(forest).set_params(random_state=0).fit(X, y, **given)

@@ -25,6 +25,7 @@ from onetree.data import frames
 from onetree.teachers import load_model, make_teacher, save_model, teacher_of
 from onetree.teachers.readers import scikit
 from tests.teachers.models import assert_same, lgbm, numeric, one_hot, table, xgb
+from tests.versions import is_at_least
 
 SAVERS = {
     "model.skops": skops.io.dump,
@@ -213,6 +214,7 @@ def test_a_foreign_model_that_lists_its_columns_gets_them_in_order():
     assert make_teacher(Weights(), X).ask(X).scores[:, 0].tolist() == [6, 7.5, 9]
 
 
+@pytest.mark.skipif(not is_at_least("sklearn", "1.7"), reason="it records no names for a Polars frame")
 def test_a_step_of_the_users_own_gets_the_frame_that_it_was_written_for():
     import polars as pl
 

@@ -18,6 +18,7 @@ from onetree.teachers import make_teacher, read_ensemble
 from onetree.teachers.readers import base
 from tests.samples import random_tree
 from tests.teachers.models import TEXTS, assert_asked, assert_read, assert_same, cat, lgbm, numeric, table, xgb
+from tests.versions import is_at_least
 
 FEW = {"n_estimators": 6, "random_state": 0}
 SCIKIT = [  # the model, its task, and whether it takes missing values
@@ -311,6 +312,8 @@ def test_a_subclass_with_its_own_answers_is_asked():
 
 @pytest.mark.parametrize("model", [sk.RandomForestClassifier(**FEW), xgb(), lgbm()])
 def test_one_class(model):
+    if isinstance(model, xgboost.XGBModel) and not is_at_least("xgboost", "3.2"):
+        pytest.skip("this XGBoost cannot fit one class")
     X, _ = numeric()
     teacher = make_teacher(model.fit(X, np.zeros(len(X), int)), X)
     answers = teacher.answer(frames.encode(teacher.schema, X))

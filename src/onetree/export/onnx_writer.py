@@ -144,8 +144,9 @@ def _ensemble(graph: OnnxGraph, program: Program, tables: flat.TestTables, colum
     asks_missing, asks_set = kinds == flat.IS_MISSING, kinds == flat.IN_SET  # as "not x <= inf" and "x > 0.5"
     yes, no = np.where(asks_missing, no, yes), np.where(asks_missing, yes, no)
     modes = np.where((kinds == flat.ABOVE) | asks_set, BRANCH_GT, BRANCH_LEQ)
-    # Each branch that ends gets a leaf of its own, also those that all stand for NO_LEAF.
-    children = np.concatenate([yes, no])
+    # Each branch that ends gets a leaf of its own, also those that all stand for NO_LEAF. The root's leaves come
+    # first, since onnxruntime 1.21 takes the root for a leaf if its branches lead to a leaf and a test of one number.
+    children = np.column_stack([yes, no]).ravel()
     is_leaf = children < 0
     ids = np.where(is_leaf, np.cumsum(is_leaf) - 1, children)
     numbers = flat.first_leaf(program) - children[is_leaf]
@@ -155,10 +156,10 @@ def _ensemble(graph: OnnxGraph, program: Program, tables: flat.TestTables, colum
         "nodes_featureids": columns,
         "nodes_modes": graph.tensor(modes, np.uint8),
         "nodes_splits": graph.tensor(np.select([asks_missing, asks_set], [np.inf, 0.5], tables.thresholds), float),
-        "nodes_trueleafs": is_leaf[: len(yes)].astype(int).tolist(),
-        "nodes_truenodeids": ids[: len(yes)].tolist(),
-        "nodes_falseleafs": is_leaf[len(yes) :].astype(int).tolist(),
-        "nodes_falsenodeids": ids[len(yes) :].tolist(),
+        "nodes_trueleafs": is_leaf[::2].astype(int).tolist(),
+        "nodes_truenodeids": ids[::2].tolist(),
+        "nodes_falseleafs": is_leaf[1::2].astype(int).tolist(),
+        "nodes_falsenodeids": ids[1::2].tolist(),
         "leaf_targetids": [0] * len(numbers),
         "leaf_weights": graph.tensor(numbers, float),
     }

@@ -66,7 +66,11 @@ def _try_xgboost(path: Path) -> None:
     if any(abs(int(config["generic_param"][key])) > MAX_THREADS for key in ("nthread", "n_jobs")):
         raise ValueError("it wants too many threads")
     rows = _rows(booster.num_features())
-    booster.get_dump()  # which walks every node, and so crashes at once where predict would loop
+    try:
+        booster.get_dump()  # which walks every node, and so crashes at once where predict would loop
+    except xgboost.core.XGBoostError as error:
+        if "not yet implemented" not in str(error):  # XGBoost 3.1 cannot dump a tree with several targets
+            raise
     booster.save_raw("ubj")
     booster.predict(xgboost.DMatrix(rows), validate_features=False)
 
