@@ -61,3 +61,12 @@ def random_tree(X, leaves, classes=("no", "yes"), seed=0, chain=0):
     rows = counts.sum(axis=1)
     label, loss = counts.argmax(axis=1).astype(np.int32), (rows - counts.max(axis=1)).astype(float)
     return Tree(schema, splits, Nodes(label, counts / rows[:, None], rows, counts, loss=loss), tuple(classes))
+
+
+def clock_changes(zone):
+    """Local times on each side of every change of the clocks from 1975 to 2030, some others, and a missing one."""
+    grid = pd.date_range("1975-01-01", "2030-01-01", freq="30min", tz="UTC").tz_convert(zone)
+    offsets = grid.tz_localize(None) - grid.tz_convert(None)
+    moments = grid[1:][offsets[1:] != offsets[:-1]].append(grid[::4801])
+    near = [moments + pd.Timedelta(seconds=shift) for shift in (-3600, -0.5, 0, 3599)]
+    return pd.Series([*near[0].append(near[1:]).sort_values(), pd.NaT]).dt.as_unit("us")

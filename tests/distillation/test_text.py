@@ -288,11 +288,8 @@ def test_a_pipeline_with_a_weekday_and_a_ratio_gives_a_small_tree_whose_sql_is_r
     assert (answers == tree.predict(new)).all() and (answers == model.predict(new)).mean() > 0.995
 
 
-def test_local_times_are_warned_of_and_the_advice_works():
+def test_a_pipeline_of_local_times_distils_as_one_of_plain_times():
     naive = loans(2000, 0)
     local = naive.assign(applied=naive.applied.dt.tz_localize("Asia/Tokyo"))
-    model = lender(local)
-    assert "'applied' holds local times" in str(onetree.distill(model, local, synthetic=5000, **QUICK))[:600]
-    for rows in naive, naive.assign(applied=naive.applied.dt.tz_localize("UTC")):
-        tree = onetree.distill(model, rows, synthetic=5000, **QUICK)
-        assert tree.n_leaves == 3 and tree.audit.fidelity > 0.99 and not tree.warnings
+    tree = onetree.distill(lender(local), local, synthetic=5000, **QUICK)
+    assert tree.n_leaves == 3 and tree.audit.fidelity > 0.99 and not tree.warnings

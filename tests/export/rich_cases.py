@@ -22,7 +22,7 @@ COLUMNS = Schema(
         Column("which"),
         Column("a"),
         Column("b"),
-        Column("start", "date"),
+        Column("start", "date", zone="UTC"),
         Column("end", "date"),
         Column("stay", "duration"),
         Column("job", "category", ("clerk", "nurse", "pilot")),

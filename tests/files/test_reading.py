@@ -82,7 +82,7 @@ FORMS = {
     "month first": saved(date_format="%m/%d/%y"),
     "dotted dates": saved(date_format="%d.%m.%Y"),
     "month names": saved(date_format="%d %b %Y"),
-    "time zone": saved(date_format="%Y-%m-%dT02:00:00+02:00"),
+    "time zone": saved(date_format="%Y-%m-%dT00:00:00Z"),
     "capital booleans": TEXT.replace("True", "TRUE"),
 }
 

@@ -27,7 +27,7 @@ from tests.report.helpers import (
     with_unknown_values,
 )
 from tests.report.scripts import BOXES, CUT_OFF, IS_IN_VIEW, SLIDE, TYPE_ROWS
-from tests.samples import loans, random_tree
+from tests.samples import clock_changes, loans, random_tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::onetree.DataWarning")
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
@@ -268,6 +268,16 @@ def test_the_form_computes_derived_columns_from_raw_values(visit):
     assert "yearly debt = `debt ratio` * income is 20,000" in page.inner_text("#outcome")
     page.fill('[name="income"]', "")
     assert "(No income given)" in page.inner_text("#outcome")
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "+05:30"])
+def test_the_form_takes_local_times(visit, zone):
+    times = clock_changes(zone).dropna()[-200:].loc[lambda t: t.dt.microsecond == 0]
+    rows = pd.DataFrame({"t": times[~times.dt.tz_localize(None).duplicated()]})
+    page = visit(make_report(onetree.from_text("return clip(hour(t), 0, 23) + 100 * clip(day(t), 1, 31)", rows)))
+    assert f"t ({zone})" in page.inner_text("#row-form")
+    answers = page.evaluate(TYPE_ROWS, typed(rows.assign(t=rows.t.dt.tz_localize(None))))
+    assert [int(answer.replace(",", "")) for answer, _ in answers] == (rows.t.dt.hour + 100 * rows.t.dt.day).tolist()
 
 
 def test_the_form_finds_words_in_text(visit):

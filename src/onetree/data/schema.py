@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.errors import OneTreeError, unknown
 
 if TYPE_CHECKING:
@@ -80,6 +81,7 @@ class Column:
     notation: Notation | None = None  # if the rows that the tree was made from had this column as text
     is_text: bool = False  # free text, of which a tree tests only words. During a fit each distinct text is a category
     knows_missing: bool = False  # it had none, but the tree was seen to give the model's own answers for them
+    zone: str | None = None  # of the dates that the tree was made from. Their parts are taken in it
 
     def match(self, value: Any) -> tuple[float, bool]:
         """One value as it stands in a matrix, and whether it matched a category only loosely.
@@ -179,6 +181,8 @@ class Column:
         value = self.decode(number)
         if value is None:
             return "missing" if math.isnan(number) else "unseen"
+        if self.zone and zones.is_local(self.zone) and zones.FIRST < number < zones.LAST:
+            return value.replace(tzinfo=UTC).astimezone(zones.rules_of(self.zone)).isoformat(" ")
         if self.kind == "date":
             return value.isoformat(" ").removesuffix(" 00:00:00")
         if self.kind == "duration":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.data.schema import UNSEEN, Column, Notation, plain
 from onetree.data.unknowns import ColumnUnknowns
 from onetree.errors import OneTreeError
@@ -25,7 +26,9 @@ def infer_column(name: str, values: Any, is_code: bool) -> Column:
         return Column(name, "category", categories, has_missing, ordered=bool(series.cat.ordered))
     content = pd.api.types.infer_dtype(series.dropna())
     if content in ("datetime64", "datetime", "date"):
-        return Column(name, "date", has_missing=has_missing)
+        known = series.dropna()
+        zone = zones.zone_of(known if known.dtype == object else known.head(1))
+        return Column(name, "date", has_missing=has_missing, zone=zone)
     if content in ("integer", "floating", "mixed-integer-float", "decimal", "empty") and not is_code:
         return Column(name, has_missing=has_missing)
     if content in ("timedelta64", "timedelta"):
@@ -58,7 +61,8 @@ def with_hidden_kind(column: Column, values: Any) -> Column:
     except text_parsing.BadCell:
         return column
     has_missing = column.has_missing or bool(np.isnan(numbers).any())
-    return Column(column.name, kind, has_missing=has_missing, notation=parser.notation or Notation())
+    zone = zones.zone_of(column.categories) if kind == "date" else None
+    return Column(column.name, kind, has_missing=has_missing, notation=parser.notation or Notation(), zone=zone)
 
 
 def match_categories(column: Column, values: Any) -> tuple[np.ndarray, ColumnUnknowns | None]:
@@ -123,8 +127,8 @@ def to_numbers(column: Column, values: Any, shown: Callable[[], str | None] = la
         return np.asarray(values)
     if column.kind == "number" and values.dtype.kind in "iufb":
         return values.to_numpy(dtype=float, na_value=np.nan)
-    if column.kind == "date" and _is_plain(values, "M"):
-        return (np.asarray(values).astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    if column.kind == "date" and (_is_plain(values, "M") or hasattr(values.dtype, "tz")):
+        return (np.asarray(values, "datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     if column.kind == "duration" and _is_plain(values, "m"):
         return np.asarray(values).astype("timedelta64[us]") / np.timedelta64(1, "s")
     codes, distinct = _factorize(column.name, values)
@@ -133,6 +137,13 @@ def to_numbers(column: Column, values: Any, shown: Callable[[], str | None] = la
     if places := [place for place, value in enumerate(distinct) if isinstance(value, str)]:
         numbers[places] = column.parse([distinct[place] for place in places], shown)
     return numbers[codes]
+
+
+def in_zone(moments: Any, zone: str | None) -> Any:
+    """Dates as a pandas column in a time zone, or with none. Those that come with no zone are in UTC."""
+    import pandas as pd
+
+    return pd.to_datetime(pd.Series(moments), utc=True).dt.tz_convert(zone and zones.rules_of(zone))
 
 
 def _is_plain(values: Any, kinds: str) -> bool:

@@ -14,7 +14,6 @@ from onetree.distillation.finishing.final_audit import with_audit
 from onetree.distillation.finishing.larger_tree import with_larger_tree_note
 from onetree.distillation.finishing.missing_sides import with_missing_sides
 from onetree.distillation.finishing.provenance import with_constraint_costs, with_provenance
-from onetree.distillation.finishing.time_zones import with_time_zone_warnings
 from onetree.distillation.finishing.user_words import read_wording
 from onetree.distillation.hold_out import hold_out
 from onetree.distillation.inputs.earlier_tree import asking_as_start_did, columns_of, with_start_aligned
@@ -55,7 +54,7 @@ def run_distill(model: Any, X: Any, options: Options, target: str | None = None)
         tree = fit_tree(to_fit, inputs.teacher, constraints, options, deadline)
         tree = with_missing_sides(tree, to_fit, inputs.local_teacher, inputs.table, options)
         tree = with_identifier_warnings(tree, constraints.identifiers, to_fit, inputs.local_teacher, options)
-        tree = with_time_zone_warnings(with_words_only(tree, inputs.local_teacher), inputs.table)
+        tree = with_words_only(tree, inputs.local_teacher)
         tree = with_whole_counts(tree, inputs).with_wording(**wording)
         tree = with_audit(tree, inputs, rows, held_out, options, earlier=options.start)
     return Distilled(tree, inputs.local_teacher, inputs.table)

@@ -8,7 +8,7 @@ import numpy as np
 from onetree.errors import LimitError, OneTreeError, require
 from onetree.export import calendar, flat, tokens
 from onetree.export.inputs import Input
-from onetree.export.steps import Operand, Step
+from onetree.export.steps import Operand, Step, zone_refusal
 from onetree.tree.expressions.syntax import DATE_PARTS
 
 ML = "ai.onnx.ml"
@@ -109,6 +109,8 @@ class OnnxFeatures:
             )
             count = graph.add("ReduceSum", equal, graph.constant([-1]), keepdims=0)
             return self._flag(graph.add("Greater", count, graph.number(0.0)), graph.add("IsNaN", *operands))
+        if step.op == "local":
+            raise zone_refusal(step, "ONNX")
         if step.op in DATE_PARTS:
             return calendar.date_part(step.op, operands[0], graph.number, self._apply)
         if step.op in COMPARISONS or step.op in ("min", "max"):

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.data.schema import Label
 from onetree.errors import OneTreeError
 from onetree.export.inputs import Input, InputKind, ValueType, value_type
@@ -240,6 +241,8 @@ class Program:
         lines = [f"A decision tree with {size}, exported by onetree."]
         if tree.threshold is not None:
             lines.append(f"Its labels follow a cut-off of {float(tree.threshold)!r} for the second class.")
+        if any(zones.is_local(source.column.zone) for source in self.inputs):
+            lines.append("Give it times in UTC, or with their zone. A time with no zone is not taken as a local one.")
         if self.can_defer:
             lines.append("It gives no answer for the rows that it leaves to the model. Those with an unseen category")
             lines.append("or a new missing value are among them, and have the leaf -1.")

@@ -12,7 +12,7 @@ from onetree.tree import Tree
 from onetree.tree.conditions import column_text, readable
 from onetree.tree.printing import cautions
 from onetree.tree.rules import Rule, walk
-from onetree.tree.wording import DEFER, show_value
+from onetree.tree.wording import DEFER, show_value, zone_notes
 
 SOURCES = {"holdout": "held-out rows", "test": "test rows", "future": "future rows", "given": "audited rows"}
 AS_IN_THE_TREE = "Where a rule does not say how a missing value or an unseen category goes, the CSV export does."
@@ -76,7 +76,9 @@ class RuleTable:
         """Of the derived columns that the rules know only by a name."""
         tree = self.tree
         named = ((j, column) for j, column in tree.router.derived.items() if column.is_named or tree.wording(j))
-        return [f"{column_text(column, tree.wording(j))} = {column.expression}" for j, column in named]
+        return [f"{column_text(column, tree.wording(j))} = {column.expression}" for j, column in named] + zone_notes(
+            tree
+        )
 
     def lines(self) -> Iterator[RuleRow]:
         audited = {entry.leaf: entry for entry in self.audit.per_leaf} if self.audit else {}

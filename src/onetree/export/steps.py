@@ -6,6 +6,7 @@ Every step gives a finite float64, or is missing, and is missing whenever an ope
 - "+", "-", "*", "/", "negate", "abs", "log", "min", "max"
 - the comparisons, "in" and "contains", which give 1 or 0
 - "year", "month", "day", "weekday" and "hour", of seconds since 1970
+- "local": seconds since 1970 in UTC, as those by the clocks of a time zone whose offset changes
 """
 
 from __future__ import annotations
@@ -16,12 +17,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from onetree.data import zones
 from onetree.data.schema import Schema
 from onetree.errors import OneTreeError
 from onetree.export.inputs import Input
 from onetree.tree.derived import DerivedColumn
 from onetree.tree.expressions import Call, Expression, Name, Number, evaluate
-from onetree.tree.expressions.syntax import DATE_PARTS, FLAGS, parts
+from onetree.tree.expressions.syntax import DATE_PARTS, FLAGS, parts, zone_of_part
 
 LARGEST = sys.float_info.max
 LATEST_DATE = 1e13
@@ -32,7 +34,7 @@ DAY = 86_400.0
 class Step:
     op: str
     args: tuple[Operand, ...]
-    values: tuple[Any, ...] = ()  # for "in", numbers or the codes of categories; for "contains", the word
+    values: tuple[Any, ...] = ()  # for "in", numbers or codes of categories; else the word or the time zone
     name: str = ""  # of the derived column that it is, or is a part of
     expression: str = ""  # set where it is the whole column
     bound: float = LARGEST  # no result is larger in size; infinite if the operation may overflow or divide by zero
@@ -84,6 +86,8 @@ class StepBuilder:
     def _call(self, call: Call, args: tuple[Operand, ...], name: str) -> Step:
         if call.op == "days":
             return self._step("/", (self._step("-", args, name), DAY), name)
+        if call.op in DATE_PARTS:
+            return self._step(call.op, (self._local(args[0], zone_of_part(call, self._schema), name),), name)
         if call.op not in ("in", "not in"):
             return self._step(call.op, args, name, call.values)
         listed: list[Any] = [float(value) for value in call.values if not isinstance(value, str)]
@@ -91,6 +95,11 @@ class StepBuilder:
             listed = [int(code) for code in map(args[0].column.encode, call.values) if code >= 0]
         step = self._step("in", args, name, tuple(dict.fromkeys(listed)))
         return step if call.op == "in" else self._step("-", (1.0, step), name)
+
+    def _local(self, seconds: Operand, zone: str, name: str) -> Operand:
+        if (offset := zones.fixed_offset(zone)) is None:
+            return self._step("local", (seconds,), name, (zone,))
+        return self._step("+" if offset > 0 else "-", (seconds, abs(offset)), name) if offset else seconds
 
     def _step(self, op: str, args: tuple[Operand, ...], name: str, values: tuple[Any, ...] = ()) -> Step:
         if (op, args, values) not in self._made:
@@ -135,6 +144,16 @@ def inputs_for(features: Iterable[Operand]) -> list[Input]:
     features = list(features)
     operands = features + [argument for step in steps_for(features) for argument in step.args]
     return sorted({operand for operand in operands if isinstance(operand, Input)}, key=lambda source: source.index)
+
+
+def zone_refusal(step: Step, host: str) -> OneTreeError:
+    """The error for a "local" step, in a host that has no database of time zones."""
+    assert isinstance(date := step.args[0], Input)
+    return OneTreeError(
+        f"The export for {host} has no rules for the time zone {step.values[0]}, which the derived column "
+        f"{step.name!r} needs. Export to Python, JavaScript, Java, Go, PostgreSQL or DuckDB. Or distill on local times "
+        f"with no zone, as from X[{date.name!r}].dt.tz_localize(None), and give the export such times too."
+    )
 
 
 def refusal(step: Step, host: str, cannot: str) -> OneTreeError:

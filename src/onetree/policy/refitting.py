@@ -13,7 +13,6 @@ from onetree.distillation.deriving.words import with_words_only
 from onetree.distillation.finishing.final_audit import with_audit
 from onetree.distillation.finishing.provenance import with_provenance
 from onetree.distillation.finishing.rounding import with_whole_numbers
-from onetree.distillation.finishing.time_zones import with_time_zone_warnings
 from onetree.distillation.hold_out import hold_out
 from onetree.distillation.inputs.earlier_tree import column_options, columns_of, model_options, with_earlier_tree
 from onetree.distillation.inputs.labelled import LabelledRows, label_rows
@@ -100,7 +99,7 @@ def run_refit(tree: Tree, model: Any, X: Any, given: dict[str, Any], target: str
         to_fit, held_out = hold_out(rows, inputs, options)
         fit = _refitted(draft, to_fit, inputs.teacher, options, deadline)
         result = with_provenance(with_findings(fit.tree, options), fit, inputs.teacher, options, deadline)
-        result = with_time_zone_warnings(with_words_only(result, inputs.local_teacher), inputs.table)
+        result = with_words_only(result, inputs.local_teacher)
         result = with_whole_counts(result.with_origin(method="refit"), inputs)
         result = with_audit(result, inputs, rows, held_out, options, earlier=tree)
         if tree.is_edited and (options.leaf_limit or np.inf) <= SETTINGS.distill.max_searched_leaves:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.data.schema import Column
 from onetree.export.pictures.clauses import column_label
 from onetree.export.pictures.lettering import name
@@ -99,6 +100,8 @@ def _number(column: Column, j: int, landmarks: list[float], sample: Sample | Non
     entry: dict[str, Any] = {"start": start + 0.0 if math.isfinite(start) else None}
     if usual is not None and math.isfinite(usual["most"] - usual["least"]):
         entry["usual"] = usual
+    if column.zone:
+        entry["zone"] = {"name": column.zone, "offset": zones.fixed_offset(column.zone)}
     if column.kind == "duration":
         entry["unit"] = dict(zip(("name", "seconds"), duration_unit(start or 2 * DAY), strict=True))
     return entry

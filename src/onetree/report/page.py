@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from onetree.export.languages.javascript import HELPERS, derived_function
 from onetree.export.pictures import colours
 from onetree.export.pictures.lettering import FONTS
 from onetree.export.pictures.scene import make_scene
@@ -63,6 +64,7 @@ def render(tree: Tree, **parts: Any) -> str:
         fonts=Markup(FONTS),
         style=_static(*STYLES),
         derive=_derive(tree),
+        local_seconds=Markup(HELPERS["localSeconds"]),
         script=_static(*(f"{name}.js" for name in SCRIPTS)),
         version=__version__,
     )
@@ -72,8 +74,6 @@ def _derive(tree: Tree) -> Markup:
     """The JavaScript export's own code for the derived columns, so that the form takes the same branches."""
     if not tree.derived:
         return Markup("() => []")
-    from onetree.export.languages.javascript import derived_function
-
     return Markup(derived_function(tree))
 
 

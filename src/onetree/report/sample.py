@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from onetree.data import frames
+from onetree.data import frames, zones
 from onetree.data.schema import UNSEEN, Column
 from onetree.data.sources import column_names, is_dask, is_source, open_source
 from onetree.evaluation.auditing import teacher_for
@@ -86,7 +86,8 @@ class Sample:
             return float(np.bincount(values.astype(int)).argmax())
         low, middle, high = np.quantile(values, (0.25, 0.5, 0.75), method="lower").tolist()
         if kind == "date":
-            return middle // DAY * DAY
+            offset = zones.offset_at(middle, self.tree.schema[j].zone)
+            return (middle + offset) // DAY * DAY - offset
         if kind == "duration":
             unit = duration_unit(middle)[1]
             return float(f"{middle / unit:.2g}") * unit

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from onetree.data import frames, text_parsing, words
+from onetree.data import frames, series, text_parsing, words
 from onetree.data.files import converters
 from onetree.data.files.cells import Cells
 from onetree.data.schema import Column, Kind, Notation, plain
@@ -39,7 +39,7 @@ class Cleaner:
             column, is_code = column.astype(object).infer_objects(), True
         described = frames.infer_schema(column.to_frame())[0] if len(column) else Column(name)
         if described.kind == "date":
-            return pd.to_datetime(column, utc=True).dt.tz_localize(None).astype("datetime64[us]")
+            return series.in_zone(column, described.zone).dt.as_unit("us")
         if described.kind == "duration":
             return pd.to_timedelta(column).astype("timedelta64[us]")
         if described.kind == "number":

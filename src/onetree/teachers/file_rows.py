@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from onetree.data import series
 from onetree.data.files import read_names
 from onetree.data.files.cells import match_names
 from onetree.data.files.header import has_no_header
@@ -30,6 +33,7 @@ def model_rows(
     found = read_names(path, [*(own or (schema.names if schema else ())), *others])
     own = own and model_names(model, found)  # LightGBM rewrites names, and the tree should have the file's
     known = {column.name: column for column in known_columns(model, found)}
+    known |= {column.name: column for column in also if isinstance(column, Column) and column.zone}
     spelt_as = [column for column in known.values() if column.kind == "category"]
     if schema is not None and not schema.named:
         return Files(path, schema, also, keep=())
@@ -62,9 +66,11 @@ def _with_needed_kinds(wrap: Callable[[Any], Teacher], files: Files, spare: list
     kinds, has_decimal_commas = reader.hidden_kinds()
     if not kinds:
         return files
+    offsets = {name: reader.written_zones(name) for name, kind in kinds.items() if kind == "date"}
+    columns = {name: Column(name, kind, zone=_zone(offsets.get(name, set()))) for name, kind in kinds.items()}
 
     def converting(names: Sequence[str]) -> Files:
-        wanted = [Column(str(own), kinds[str(own)]) if own in names else own for own in files.schema or ()]
+        wanted = [columns[str(own)] if own in names else own for own in files.schema or ()]
         return replace(files, schema=wanted)
 
     every, numbers = list(kinds), [name for name, kind in kinds.items() if kind == "number"]
@@ -74,7 +80,9 @@ def _with_needed_kinds(wrap: Callable[[Any], Teacher], files: Files, spare: list
     choices = [first, every, numbers, [name for name in every if name not in numbers]]
     choices += [[name for name in every if name != left] for left in every]
     for names in list(dict.fromkeys(map(tuple, choices)))[:MOST_TRIALS]:
-        schema = _trial(wrap, converting(names), spare) or (_trial(wrap, converting(names), []) if spare else None)
+        unnamed = [name for name in names if len(offsets.get(name, ())) > 1]
+        trial = partial(_trial, wrap, converting(names), unnamed)
+        schema = trial(spare) or (trial([]) if spare else None)
         if schema is not None:
             # The teacher would convert these itself, but the reader knows the file's notation and its rows' numbers.
             more = [own.name for own in schema if own.name in kinds and own.kind != "category" and not own.notation]
@@ -82,12 +90,25 @@ def _with_needed_kinds(wrap: Callable[[Any], Teacher], files: Files, spare: list
     return converting(every)
 
 
-def _trial(wrap: Callable[[Any], Teacher], files: Files, spare: list[str]) -> Schema | None:
-    """The model's columns, if it answers for the first rows."""
+def _zone(offsets: set[str | None]) -> str | None:
+    return "UTC" if len(offsets) > 1 else next(iter(offsets), None)
+
+
+def _trial(wrap: Callable[[Any], Teacher], files: Files, unnamed: list[str], spare: list[str]) -> Schema | None:
+    """The model's columns, if it answers for the first rows. `unnamed` are the dates whose zone the file has lost."""
     try:
         rows = files.example().drop(columns=spare, errors="ignore").iloc[:TRIAL_ROWS]
         teacher = wrap(rows)
-        teacher.ask(rows)
+        answers = teacher.ask(rows)
     except OneTreeError:
         return None
+    for name in (name for name in unnamed if name in rows):
+        for zone in "+11:30", "-11:30":
+            elsewhere = rows.assign(**{name: series.in_zone(rows[name], zone)})
+            pairs: Any = zip(wrap(elsewhere).ask(elsewhere), answers, strict=True)
+            if not all(np.array_equal(*pair) for pair in pairs):
+                raise OneTreeError(
+                    f"{files.path}: The model's answers depend on the time zone of {name!r}, and the file has only "
+                    "offsets from UTC, which differ. Save the table as Parquet, which keeps the zone."
+                )
     return teacher.schema

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onetree.data import frames, series
+from onetree.data import frames, series, zones
 from onetree.data.schema import UNSEEN, Column, Schema, plain
 from onetree.errors import ModelError, OneTreeError
 from onetree.teachers.adapters import adapted
@@ -163,6 +163,8 @@ def schema_of(inputs: ModelInputs, table: Any, given: Schema | None) -> Schema:
             columns[j] = Column(column.name, "date" if j in inputs.dates else "number")
             [numbers] = frames.encode_columns(replace(found, columns=tuple(columns)), table, [j])  # names other text
             columns[j] = replace(columns[j], has_missing=bool(np.isnan(numbers).any()))
+            if j in inputs.dates:
+                columns[j] = replace(columns[j], zone=zones.zone_of(column.categories))
         elif column.kind == "category" and frames.is_pandas(table):
             [place] = frames.locate(found, table, [j])
             columns[j] = series.with_hidden_kind(column, table.iloc[:, place])
@@ -257,6 +259,7 @@ def _known(inputs: ModelInputs, j: int, name: str) -> Column:
 def example_row(schema: Schema) -> pd.DataFrame:
     """One row with the dtypes that a schema suggests."""
     ones = {"number": np.ones(1), "date": np.zeros(1, "datetime64[us]"), "duration": np.zeros(1, "timedelta64[us]")}
-    return pd.DataFrame(
+    row = pd.DataFrame(
         {c.name: pd.Series(c.categories).head(1) if c.kind == "category" else ones[c.kind] for c in schema}
     )
+    return row.assign(**{c.name: series.in_zone(row[c.name], c.zone) for c in schema if c.zone})

@@ -130,7 +130,7 @@ def _heading(tree: Tree) -> list[str]:
     for j, column in tree.router.derived.items():
         if column.is_named or tree.wording(j):
             lines.append(f"{column_text(column, tree.wording(j))} = {column.expression}")
-    return lines
+    return lines + [f"{note}." for note in wording.zone_notes(tree)]
 
 
 def _branch_lines(tree: Tree, branch: Branch, start: str) -> list[str]:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from onetree import threads
-from onetree.data import frames, series
+from onetree.data import frames, series, zones
 from onetree.data.schema import UNSEEN, Schema, name_of
 from onetree.data.unknowns import NONE_UNKNOWN, Unknowns
 from onetree.errors import unknown
 from onetree.tree.derived import DerivedColumn
 from onetree.tree.expressions import evaluate
+from onetree.tree.expressions.syntax import DATE_PARTS
 from onetree.tree.splits import LEAF, Splits
 
 FEW_ROWS = 16
+ZONE_ROWS = 200  # the rows, spread over a table, that show whether its dates have a time zone
 BLOCK = 16384
 _ALL_KNOWN = [Unknowns(known_rows=count) for count in range(FEW_ROWS + 1)]
 STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("column", "u2"), ("missing_right", "u1"), ("is_set", "u1")])
@@ -45,6 +47,8 @@ class Router:
         self.used: list[int] = sorted(direct | inputs)  # the raw columns that a row must have
         # Those of them whose own values matter. Of the others, only the words are looked at.
         self.matched = [j for j in self.used if schema[j].kind != "category" or j in direct or j in listed]
+        dates = {name for column in self.derived.values() for name in column.inputs_of(*DATE_PARTS)}
+        self.taken_apart = sorted(map(schema.index, dates))  # the dates whose hour, day or other parts are needed
 
     def route(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """The node at which each row of a user's table ends."""
@@ -120,10 +124,13 @@ class Router:
             for j in self.used:
                 if schema.names[j] not in row:
                     raise unknown("column", schema.names[j], row)
+            for column in map(schema.__getitem__, self.taken_apart):
+                zones.refuse_other_clock(column.name, column.zone, [row[column.name]])
             raw, unknowns = self._match_few({j: [row[schema.names[j]]] for j in self.matched})
             return raw, 1, lambda j: [row[schema.names[j]]], unknowns
         table = frames.as_table(frames.rows_for_schema(schema, X))
         places = dict(zip(self.used, frames.locate(schema, table, self.used), strict=True))
+        self.check_zones(table)
 
         def texts_of(j: int) -> Sequence[Any]:
             return (table.iloc[:, places[j]] if frames.is_pandas(table) else table[:, places[j]]).tolist()
@@ -137,6 +144,14 @@ class Router:
                 return raw, len(rows), texts_of, unknowns
         encoded, unknowns = frames.match_columns(schema, table, self.matched)
         return dict(zip(self.matched, encoded, strict=True)), table.shape[0], texts_of, unknowns
+
+    def check_zones(self, table: Any) -> None:
+        """Refuse dates that lack a time zone where the tree's had one, and the other way round."""
+        for j in self.taken_apart:
+            [place] = frames.locate(self.schema, table, [j])
+            some = frames.take(table, slice(None, None, 1 + table.shape[0] // ZONE_ROWS))
+            values = some.iloc[:, place] if frames.is_pandas(table) else some[:, place]
+            zones.refuse_other_clock(self.schema.names[j], self.schema[j].zone, values)
 
     @cached_property
     def _uncoded(self) -> list[int]:

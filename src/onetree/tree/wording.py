@@ -6,6 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from onetree.tree.conditions import column_text, readable
+from onetree.tree.expressions.syntax import DATE_PARTS, write_name
 from onetree.tree.formulas import Formula, Term
 
 if TYPE_CHECKING:
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
     from onetree.tree.views import Node
 
 DEFER = "ask the model"
+
+
+def zone_notes(tree: Tree) -> list[str]:
+    """The time zone in which a date is taken apart, where the expression does not name it."""
+    calls = (call for column in tree.router.derived.values() for call in column.calls)
+    names = {str(call.args[0]) for call in calls if call.op in DATE_PARTS and not call.values}
+    dates = (column for column in tree.schema if column.zone and write_name(column.name) in names)
+    return [f"The parts of {readable(column.name)} are in the time zone {column.zone}" for column in dates]
 
 
 def show_value(value: float) -> str:

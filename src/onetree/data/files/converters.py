@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from onetree.data import text_parsing, words
+from onetree.data import series, text_parsing, words, zones
 from onetree.data.files.cells import Cells
 from onetree.data.frames import MARK_ROWS
 from onetree.data.schema import UNSEEN, Column, Label
@@ -87,9 +87,14 @@ def for_ordered(column: pa.ChunkedArray) -> Converter:
     return converter
 
 
-def for_parser(parser: text_parsing.Parser, steady: bool) -> Converter:
-    """For text that holds numbers, dates or durations. If `steady`, whole numbers are floats too."""
+def for_parser(parser: text_parsing.Parser, steady: bool, zone: str | None = None) -> Converter:
+    """For text that holds numbers, dates or durations. If `steady`, whole numbers are floats too.
+
+    Dates with offsets from UTC are given in `zone`, if that is known.
+    """
     parsed = _distinct(parser, None)
+    if isinstance(parser, text_parsing.DateParser):
+        return lambda array: _with_zone(parsed(array := array.cast(pa.large_string())), array, zone)
     if not isinstance(parser, text_parsing.NumberParser):
         return lambda array: parsed(array.cast(pa.large_string()))
 
@@ -103,6 +108,21 @@ def for_parser(parser: text_parsing.Parser, steady: bool) -> Converter:
         return parsed(array) if steady else narrow(parsed(array))
 
     return converter
+
+
+def written_zones(array: pa.Array) -> set[str | None]:
+    """The offsets from UTC that a column of dates is written with. None is for a date that has none."""
+    texts = pc.unique(array.cast(pa.large_string())).drop_null()
+    # Each kind of ending is looked at once, as a column may have as many texts as rows.
+    endings = pc.unique(pc.replace_substring_regex(texts, r"^.*\d:\d\d:\d\d(\.\d+)?", "0:00")).to_pylist()
+    return {zones.zone_of_one(text) for text in endings if words.fold(text) not in words.NO_NUMBER}
+
+
+def _with_zone(moments: pd.Series, array: pa.Array, zone: str | None) -> pd.Series:
+    written = written_zones(array)
+    if None in written or (zone is None and written <= {"UTC"}):
+        return moments
+    return series.in_zone(moments, zone or (written.pop() if len(written) == 1 else "UTC"))
 
 
 def for_categories(column: Column) -> Converter:

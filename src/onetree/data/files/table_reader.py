@@ -106,6 +106,17 @@ class TableReader:
             hidden = {name: kind for name, kind in kinds.items() if kind in ("number", "date", "duration")}
             return hidden, converters.decimal_mark(first) == ","
 
+    def written_zones(self, name: str) -> set[str | None]:
+        """The offsets from UTC in a column of dates. All rows are read, unless the first show a date with none."""
+        found: set[str | None] = set()
+        with naming(self.source):
+            for cells in self.cells():
+                own = next(own for own, ours in self._names.items() if ours == name)
+                found |= converters.written_zones(converters.flat(cells.table[own]))
+                if None in found:
+                    break
+        return found
+
     def cells(self, gapless: bool = False) -> Iterator[Cells]:
         """The columns to read, as the format gives them."""
         source, paths = Path(self.source), find_files(self.source)
@@ -192,14 +203,16 @@ class TableReader:
         else:
             as_pandas = self.style == "pandas" and (asked not in self._also or asked in (self.schema or ()))
 
-        def parsed(kind: str, notation: Notation | None = None) -> converters.Converter:
+        def parsed(kind: str, notation: Notation | None = None, zone: str | None = None) -> converters.Converter:
             parser = self._parsers[self._names[name]] = text_parsing.parser_for(kind, notation, mark, first.separator)
-            return converters.for_parser(parser, steady)
+            return converters.for_parser(parser, steady, zone)
 
         is_typed = self._format == "parquet" and name not in self._folders
         if isinstance(asked, Column) and asked.kind != "category":
             is_ready = is_typed and _kind_of_type(array.type) == asked.kind
-            return converters.for_type(array.type, steady) if is_ready else parsed(asked.kind, asked.notation)
+            return (
+                converters.for_type(array.type, steady) if is_ready else parsed(asked.kind, asked.notation, asked.zone)
+            )
         if is_typed:
             if pa.types.is_dictionary(given.type) and given.type.ordered:
                 return converters.for_ordered(given)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.distillation.binned.coding import Coding
 from onetree.distillation.finishing.thresholds import readings_agree
 from onetree.learn.training_set import BinnedTree, TrainingSet
@@ -33,7 +34,8 @@ def round_thresholds(binned: BinnedTree, training: TrainingSet, coding: Coding) 
         if lowest is None or highest is None:
             continue
         bins, is_time = coding.bins[j], coding.schema[j].kind != "number"
-        options = np.array(list(_round_times(threshold) if is_time else _round_numbers(threshold)))
+        zone = coding.schema[j].zone
+        options = np.array(list(_round_times(threshold, zone) if is_time else _round_numbers(threshold)))
         is_allowed = (bins.high[lowest] <= options) & (options < bins.low[highest])
         if not is_time:
             is_allowed &= readings_agree(options, bins)
@@ -85,9 +87,10 @@ def _round_numbers(value: float) -> Iterator[float]:
                     return
 
 
-def _round_times(seconds: float) -> Iterator[float]:
+def _round_times(seconds: float, zone: str | None) -> Iterator[float]:
+    offset = zones.offset_at(seconds, zone)
     for step in TIME_STEPS:
-        yield from (float(count * step) for count in _nearest_counts(seconds / step))
+        yield from (count * step - offset for count in _nearest_counts((seconds + offset) / step))
 
 
 def _nearest_counts(steps: float) -> list[int]:

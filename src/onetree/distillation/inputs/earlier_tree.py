@@ -15,9 +15,12 @@ from onetree.tree import Tree
 from onetree.tree.recoding import in_classes, in_schema
 
 
-def columns_of(tree: Tree | None) -> list[str]:
-    """The columns that must be read by name for the tree's sake."""
-    return tree.used_features if tree is not None and tree.schema.named else []
+def columns_of(tree: Tree | None) -> list[Column | str]:
+    """The columns that must be read by name for the tree's sake. Dates come with their zone, which text lacks."""
+    if tree is None or not tree.schema.named:
+        return []
+    used = map(tree.schema.__getitem__, tree.router.used)
+    return [column if column.zone and not column.notation else column.name for column in used]
 
 
 def model_options(tree: Tree) -> dict[str, Any]:
@@ -91,12 +94,16 @@ def _shared_schema(own: Schema, tree: Tree, table: Any) -> Schema:
         renamed = (replace(column, name=name) for column, name in zip(own, tree.schema.names, strict=True))
         own = Schema(tuple(renamed), named=False)
     columns = {column.name: column for column in own}
-    for tested in map(tree.schema.__getitem__, tree.router.used):
+    for j in tree.router.used:
+        tested = tree.schema[j]
         found = columns.get(tested.name)
         if found is None or found.kind != tested.kind:
             codes = [tested.name] * (tested.kind == "category")
             found = frames.infer_schema(table, [tested.name], codes)[0]
+        if j in tree.router.taken_apart and found.kind == "date":  # the same test must mean the same hours
+            found = replace(found, zone=tested.zone)
         columns[tested.name] = _united(found, tested)
+    tree.router.check_zones(table)
     return replace(own, columns=tuple(columns.values()))
 
 

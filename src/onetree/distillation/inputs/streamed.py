@@ -10,6 +10,7 @@ import pandas as pd
 
 from onetree import progress
 from onetree.data import cluster, frames, memory
+from onetree.data.schema import Column
 from onetree.data.sources import Files, Partitions, column_names, is_dask, names_in, open_source
 from onetree.distillation.inputs.subsample import RowSample, even_sample, with_rare_classes
 from onetree.distillation.inputs.wrapped import FutureRows, Inputs, Sampled, check_future, read_future
@@ -29,7 +30,9 @@ REAL_BYTES, SYNTHETIC_BYTES = (40, 200), (4, 64)
 
 
 @contextmanager
-def open_streamed(model: Any, X: Any, options: Options, target: str | None, also: Sequence[str]) -> Iterator[Inputs]:
+def open_streamed(
+    model: Any, X: Any, options: Options, target: str | None, also: Sequence[Column | str]
+) -> Iterator[Inputs]:
     """`target` is a column of true labels, in X or in the future rows."""
     future, target = _place_target(read_future(options.future, options.sample_weight), X, target)
     by = options.by if future is None else None

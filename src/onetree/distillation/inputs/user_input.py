@@ -6,6 +6,7 @@ from typing import Any
 
 from onetree import progress
 from onetree.data import frames
+from onetree.data.schema import Column
 from onetree.data.sources import is_source
 from onetree.distillation.inputs.streamed import open_streamed
 from onetree.distillation.inputs.wrapped import Inputs, check_future, read_future
@@ -16,7 +17,7 @@ from onetree.teachers.model_columns import rows_for
 
 
 def open_inputs(
-    model: Any, X: Any, options: Options, target: str | None = None, also: Sequence[str] = ()
+    model: Any, X: Any, options: Options, target: str | None = None, also: Sequence[Column | str] = ()
 ) -> AbstractContextManager[Inputs]:
     """The inputs, for a `with` block: a cluster's workers hold the model only while it lasts.
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from onetree.export.excel.cell_syntax import DAY_OF_1970, check_length, holdable, is_among, is_blank, number, reading
 from onetree.export.inputs import Input
 from onetree.export.program import Program, Sum
-from onetree.export.steps import Feature, Operand, Step, inputs_for, refusal
+from onetree.export.steps import Feature, Operand, Step, inputs_for, refusal, zone_refusal
 
 _DAY = f"INT({{0}}/86400)+{DAY_OF_1970}"
 OPERATIONS = {
@@ -50,6 +50,8 @@ def _value(operand: Operand, cells: Mapping[Input, str]) -> str:
     source = operand.args[0]
     if operand.op == "contains":
         raise refusal(operand, "A spreadsheet", "find words as the tree does")
+    if operand.op == "local":
+        raise zone_refusal(operand, "spreadsheets")
     if operand.op == "in" and isinstance(source, Input):
         missing, listed = (is_among(source, cells[source], *test) for test in (((), True), (operand.values, False)))
         return f"IF({missing},NA(),IF({listed},1,0))"

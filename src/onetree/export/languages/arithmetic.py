@@ -2,7 +2,7 @@
 
 `Syntax.operations` has a template for each operation, with the operands as {0} and {1}, beside those of COMMON. "flag"
 gives 1 or 0 for a condition {0}, or NaN if the condition {1} holds. "divide" is for a divisor that may be zero.
-"contains" gets the word as {word}, or a regular expression as {pattern}.
+"contains" gets the word as {word}, or a regular expression as {pattern}. "local" gets the time zone as {zone}.
 """
 
 import re
@@ -12,7 +12,7 @@ from onetree.export import flat, names, tokens
 from onetree.export.inputs import Input
 from onetree.export.languages.branches import alternatives, category_literals
 from onetree.export.languages.language import Syntax
-from onetree.export.steps import Feature, Operand, Step, refusal, steps_for
+from onetree.export.steps import Feature, Operand, Step, refusal, steps_for, zone_refusal
 from onetree.tree.expressions.syntax import COMPARISONS
 
 COMMON = {"+": "{0} + {1}", "-": "{0} - {1}", "*": "{0} * {1}", "/": "{0} / {1}", "negate": "-{0}"}
@@ -65,6 +65,10 @@ class Calculation:
             word = syntax.string(step.values[0])
             return template.format(self._read_text(first), word=word, pattern=syntax.string(pattern))
         operands = [self[operand] for operand in step.args]
+        if step.op == "local":
+            if "local" not in syntax.operations:
+                raise zone_refusal(step, syntax.title)
+            return self._template("local", step).format(*operands, zone=syntax.string(step.values[0]))
         if step.op == "in" or step.op in COMPARISONS:
             return self._template("flag", step).format(*self._flag(step, operands))
         if step.op == "/" and step.may_fail:

@@ -18,7 +18,7 @@ HELPERS = {
     "if_finite": "static double if_finite(double value) {\n    return value - value == 0 ? value : NAN;\n}",
     "as_flag": "static double as_flag(bool holds, bool is_missing) {\n    return is_missing ? NAN : holds;\n}",
     "date_part": lines_of(
-        "// The parts of a date in UTC, where Monday is 0. Years are counted from March on the way.",
+        "// The parts of a date, where Monday is 0. Years are counted from March on the way.",
         "static double date_part(double seconds, int part) {",
         *(f"    const double {name} = {value};" for name, value in CALENDAR.items()),
         f"    const double parts[] = {{{', '.join(DATE_PARTS)}}};",

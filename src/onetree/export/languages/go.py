@@ -28,6 +28,7 @@ OPERATIONS = {
     "min": "math.Min({0}, {1})",
     "max": "math.Max({0}, {1})",
     "contains": "hasWord({0}, {pattern})",
+    "local": "localSeconds({0}, {zone})",
     **{part: f"datePart({{0}}, {place})" for place, part in enumerate(DATE_PARTS)},
 }
 HELPERS = {
@@ -73,8 +74,28 @@ func hasWord(text, pattern string) float64 {
 	return 0
 }
 """,
+    "localSeconds": """
+var locations sync.Map
+
+// Seconds since 1970 by the clocks of a time zone.
+func localSeconds(seconds float64, zone string) float64 {
+	location, ok := locations.Load(zone)
+	if !ok {
+		loaded, err := time.LoadLocation(zone)
+		if err != nil {
+			panic(err)
+		}
+		location, _ = locations.LoadOrStore(zone, loaded)
+	}
+	if math.IsNaN(seconds) {
+		return seconds
+	}
+	_, offset := time.Unix(int64(math.Floor(seconds)), 0).In(location.(*time.Location)).Zone()
+	return seconds + float64(offset)
+}
+""",
     "datePart": """
-// The parts are the year, month, day, weekday and hour, in UTC. Monday is 0.
+// The parts are the year, month, day, weekday and hour. Monday is 0.
 func datePart(seconds float64, part int) float64 {
 	if math.IsNaN(seconds) {
 		return seconds
@@ -191,7 +212,8 @@ def write(tree: Tree, package: str = "tree", form: str = "auto", probabilities: 
 def _imports(parts: list[str]) -> str:
     """Go refuses an import that is not used."""
     code = STRINGS_AND_COMMENTS.sub("", "\n".join(parts))
-    return lines_of(*(f'import "{name}"' for name in ("math", "regexp", "sync", "time") if f"{name}." in code))
+    lines = [f'import "{name}"' for name in ("math", "regexp", "sync", "time") if f"{name}." in code]
+    return lines_of(*lines, 'import _ "time/tzdata"' * ("time.LoadLocation" in code))  # for a system with no zones
 
 
 def _struct(program: Program) -> str:

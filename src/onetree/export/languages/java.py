@@ -58,9 +58,9 @@ KEYWORDS = """abstract assert boolean break byte case catch char class const con
 extends false final finally float for goto if implements import instanceof int interface long native new null package
 permits private protected public record return sealed short static strictfp super switch synchronized this throw throws
 transient true try var void volatile while yield"""
-IMPORTS = """java.time.Duration java.time.Instant java.time.LocalDate java.time.LocalDateTime java.time.ZoneOffset
-java.time.temporal.TemporalAccessor java.util.Arrays java.util.Collections java.util.HashMap java.util.List
-java.util.Map java.util.concurrent.ConcurrentHashMap java.util.regex.Pattern"""
+IMPORTS = """java.time.Duration java.time.Instant java.time.LocalDate java.time.LocalDateTime java.time.ZoneId
+java.time.ZoneOffset java.time.temporal.TemporalAccessor java.util.Arrays java.util.Collections java.util.HashMap
+java.util.List java.util.Map java.util.concurrent.ConcurrentHashMap java.util.regex.Pattern"""
 USED_CLASSES = "Boolean Double IllegalArgumentException Integer Long Math Number Object String"
 STRINGS = re.compile(r'"(?:[^"\\]|\\.)*"')
 TYPES = {"text": "String", "bool": "boolean", "int": "long", "float": "double"}

@@ -11,6 +11,7 @@ OPERATIONS = {
     "min": "Math.min({0}, {1})",
     "max": "Math.max({0}, {1})",
     "contains": "hasWord({0}, {pattern})",
+    "local": "localSeconds({0}, {zone})",
     **{part: f"datePart({{0}}, {place})" for place, part in enumerate(DATE_PARTS)},
 }
 ARITHMETIC_HELPERS = {
@@ -32,8 +33,15 @@ private static double hasWord(String text, String pattern) {
     return PATTERNS.computeIfAbsent(pattern, Pattern::compile).matcher(text).find() ? 1 : 0;
 }
 """,
+    "localSeconds": """
+/** Seconds since 1970 by the clocks of a time zone. */
+private static double localSeconds(double seconds, String zone) {
+    Instant moment = Instant.ofEpochSecond((long) Math.floor(seconds));
+    return seconds + ZoneId.of(zone).getRules().getOffset(moment).getTotalSeconds();
+}
+""",
     "datePart": """
-/** The parts are the year, month, day, weekday and hour, in UTC. Monday is 0. */
+/** The parts are the year, month, day, weekday and hour. Monday is 0. */
 private static double datePart(double seconds, int part) {
     if (Double.isNaN(seconds)) return seconds;
     LocalDateTime t = LocalDateTime.ofEpochSecond((long) Math.floor(seconds), 0, ZoneOffset.UTC);

@@ -35,6 +35,7 @@ OPERATIONS = {
     "min": "Math.min({0}, {1})",
     "max": "Math.max({0}, {1})",
     "contains": "hasWord({0}, {word})",
+    "local": "localSeconds({0}, {zone})",
     "year": "asDate({0}).getUTCFullYear()",
     "month": "asDate({0}).getUTCMonth() + 1",
     "day": "asDate({0}).getUTCDate()",
@@ -45,6 +46,16 @@ HELPERS = {
     "ifFinite": "function ifFinite(value) {\n  return Number.isFinite(value) ? value : NaN;\n}",
     "asFlag": "function asFlag(holds, isMissing) {\n  return isMissing ? NaN : Number(holds);\n}",
     "asDate": "function asDate(seconds) {\n  return new Date(Math.floor(seconds) * 1000);\n}",
+    "localSeconds": r"""
+// Seconds since 1970 by the clocks of a time zone.
+function localSeconds(seconds, timeZone) {
+  if (Number.isNaN(seconds)) return NaN;
+  localSeconds[timeZone] ??= new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
+  const text = localSeconds[timeZone].format(Math.floor(seconds) * 1000);
+  const [, sign, hours = 0, minutes = 0, rest = 0] = /GMT(?:(.)(\d+):(\d+)(?::(\d+))?)?/.exec(text);
+  return seconds + (sign === "+" ? 1 : -1) * (hours * 3600 + minutes * 60 + Number(rest));
+}
+""",
     "hasWord": r"""
 function hasWord(text, word) {
   return text === null ? NaN : Number(text.toLowerCase().split(/[^\p{L}\p{N}_]+/u).includes(word));
@@ -69,7 +80,7 @@ SYNTAX = Syntax(
 TAKEN = """arguments await break case catch class const continue debugger default delete do else enum eval export
 extends false finally for function if implements import in instanceof interface let new null package private protected
 public return static super switch this throw true try typeof undefined var void while with yield
-row readCell readNumber readSeconds readText readCategory ifFinite asFlag asDate hasWord"""
+row readCell readNumber readSeconds readText readCategory ifFinite asFlag asDate hasWord localSeconds"""
 USAGE = "A row maps column names to values. null and NaN are missing, and other columns are ignored."
 
 CELL = """

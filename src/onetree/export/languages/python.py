@@ -37,6 +37,7 @@ OPERATIONS = {
     "min": "{0} if {0} < {1} or math.isnan({0}) else {1}",
     "max": "{0} if {0} > {1} or math.isnan({0}) else {1}",
     "contains": "_contains({0}, {word})",
+    "local": "_local({0}, {zone})",
     **{part: f'_date_part({{0}}, "{part}")' for part in DATE_PARTS},
 }
 HELPERS = {
@@ -46,6 +47,13 @@ HELPERS = {
     "_contains": r"""
 def _contains(text, word):
     return math.nan if text is None else float(word in re.findall(r"\w+", text.lower()))
+""",
+    "_local": """
+def _local(seconds, zone):
+    if math.isnan(seconds):
+        return math.nan
+    moment = datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=math.floor(seconds))
+    return seconds + moment.astimezone(ZoneInfo(zone)).utcoffset().total_seconds()
 """,
     "_date_part": """
 def _date_part(seconds, part):
@@ -218,7 +226,8 @@ def _imports(code: str, helpers: list[str]) -> str:
     used = "".join(helpers)
     lines = ["import math"] * ("math." in code + used) + ["import re"] * ("re.findall" in used)
     from_datetime = [name for name in ("datetime", "timedelta", "timezone") if re.search(rf"\b{name}[.(]", used)]
-    return lines_of(*lines, f"from datetime import {', '.join(from_datetime)}" * bool(from_datetime))
+    lines += [f"from datetime import {', '.join(from_datetime)}"] * bool(from_datetime)
+    return lines_of(*lines, "from zoneinfo import ZoneInfo" * ("ZoneInfo(" in used))
 
 
 def _from_vector(reader: _PythonReader, calculation: Calculation, reads: list[str]) -> str:

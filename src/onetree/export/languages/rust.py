@@ -42,7 +42,7 @@ fn as_flag(holds: bool, is_missing: bool) -> f64 {
 }
 """,
     "date_parts": lines_of(
-        "/// The parts of a date in UTC, where Monday is 0. Years are counted from March on the way.",
+        "/// The parts of a date, where Monday is 0. Years are counted from March on the way.",
         "fn date_parts(seconds: f64) -> [f64; 5] {",
         "    let floor = |x: f64| x - x % 1.0 - f64::from(u8::from(x % 1.0 < 0.0));",
         *(f"    let {name} = {value};" for name, value in CALENDAR.items()),

@@ -12,7 +12,7 @@ from onetree.tree.conditions import Condition
 from onetree.tree.derived import DerivedColumn
 from onetree.tree.formulas import Formula
 from onetree.tree.views import Split
-from onetree.tree.wording import formula_text
+from onetree.tree.wording import formula_text, zone_notes
 
 if TYPE_CHECKING:
     from onetree.tree import Tree
@@ -80,4 +80,4 @@ def narrowed(above: Mapping[int, Condition], feature: int, condition: Condition)
 def definitions(tree: Tree) -> list[str]:
     """Of the derived columns whose label does not say how they are computed."""
     named = (j for j, column in tree.router.derived.items() if column.is_named or tree.wording(j))
-    return [f"{column_label(tree, j)} = {tree.router.derived[j].expression}" for j in named]
+    return [f"{column_label(tree, j)} = {tree.router.derived[j].expression}" for j in named] + zone_notes(tree)

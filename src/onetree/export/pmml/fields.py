@@ -9,7 +9,7 @@ from onetree.export import calendar, names, tokens
 from onetree.export.inputs import Input
 from onetree.export.pmml.markup import element, escaped
 from onetree.export.program import Program
-from onetree.export.steps import DAY, LARGEST, Feature, Operand, Step
+from onetree.export.steps import DAY, LARGEST, Feature, Operand, Step, zone_refusal
 from onetree.tree.expressions.syntax import DATE_PARTS
 
 DATA_TYPES = {"text": "string", "flag": "boolean", "date": "dateTime"}
@@ -102,6 +102,8 @@ class PmmlFields:
             flag = _flag(apply("isIn", *operands, *map(constant, listed)) if listed else constant(False))
             missing = source.missing_keys if isinstance(source, Input) else []
             return apply("if", apply("isNotIn", *operands, *map(constant, missing)), flag) if missing else flag
+        if op == "local":
+            raise zone_refusal(step, "PMML")
         if op in DATE_PARTS:
 
             def keep(expression: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from onetree.export import tokens
 from onetree.export.program import Sum
 from onetree.export.sql.dialects import Dialect
-from onetree.export.steps import LARGEST, Step, refusal
+from onetree.export.steps import LARGEST, Step, refusal, zone_refusal
 
 STANDARD = {
     "finite": "CASE WHEN ABS({0}) <= {largest} THEN {0} END",
@@ -36,6 +36,9 @@ STANDARD = {
     "hour": "FLOOR({0} / 3600) - 24 * FLOOR({0} / 86400)",
 }
 _SQLITE_MOMENT = "CAST({0} AS INTEGER) - ({0} < CAST({0} AS INTEGER)), 'unixepoch'"
+_LOCAL = "CAST(EXTRACT(EPOCH FROM TO_TIMESTAMP(FLOOR({0})) AT TIME ZONE {zone}) AS {double})"
+# PostgreSQL would take these zones for the abbreviations of their winter times.
+_SAME_ZONES = {"CET": "Europe/Brussels", "MET": "Europe/Brussels", "EET": "Europe/Athens", "WET": "Europe/Lisbon"}
 OPERATIONS: dict[str, Mapping[str, str]] = {
     "SQLite": {
         "finite": "nullif(nullif({0}, 9e999), -9e999)",
@@ -51,8 +54,8 @@ OPERATIONS: dict[str, Mapping[str, str]] = {
         # The first pattern is the quick one.
         "contains": "{0} GLOB '*{letters}*' AND ' ' || {0} || ' ' GLOB '*' || {other} || '{letters}' || {other} || '*'",
     },
-    "DuckDB": {"contains": "regexp_matches({0}, {pattern})"},
-    "PostgreSQL": {"contains": "' ' || {0} || ' ' ~ ({other} || {quoted_letters} || {other})"},
+    "DuckDB": {"contains": "regexp_matches({0}, {pattern})", "local": _LOCAL},
+    "PostgreSQL": {"contains": "' ' || {0} || ' ' ~ ({other} || {quoted_letters} || {other})", "local": _LOCAL},
     "MySQL": {
         "finite": "{0}",
         "calendar": "{part}(DATE '1970-01-01' + INTERVAL {days} DAY)",
@@ -86,6 +89,11 @@ class SqlArithmetic:
         if step.op in OPPOSITES:
             holds, fails = (f" {op} ".join(operands) for op in (SPELLED.get(step.op, step.op), OPPOSITES[step.op]))
             return self.flag(holds, fails)
+        if step.op == "local":
+            if "local" not in self._templates:
+                raise zone_refusal(step, self._dialect.title)
+            zone = _SAME_ZONES.get(step.values[0], step.values[0])
+            return self._apply("local", *operands, zone=self._dialect.string(zone))
         if step.op in ("year", "month", "day", "weekday", "hour"):
             op = step.op if step.op in self._templates else "calendar"
             part = self._apply(op, *operands, part=step.op.upper(), days=f"FLOOR({operands[0]} / 86400)")

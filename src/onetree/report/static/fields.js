@@ -3,7 +3,7 @@
 const PLAIN_NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const WITH_THOUSANDS = /^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/;
 
-function makeInput({ kind, start, categories, unlisted, unit }) {
+function makeInput({ kind, start, categories, unlisted, unit, zone }) {
   if (kind === "category") {
     const select = make("select");
     for (const [code, name] of Object.entries(categories)) select.append(new Option(name, code));
@@ -16,7 +16,7 @@ function makeInput({ kind, start, categories, unlisted, unit }) {
     return make("input", {
       type: "datetime-local",
       step: "any",
-      value: start === null ? "" : isoDate(start).slice(0, -1),
+      value: start === null ? "" : isoDate(toLocal(start, zone)).slice(0, -1),
     });
   }
   // Not type="number": that drops the letters of "10k" without a word, and changes its value under the wheel.
@@ -29,7 +29,7 @@ function makeField(j, column) {
   input.name = column.name;
   input.dataset.column = j;
   input.setAttribute("aria-describedby", remark.id);
-  const unit = column.kind === "date" ? "UTC" : column.unit?.name;
+  const unit = (column.zone ?? column.unit)?.name;
   const isWide = column.kind === "date" || Object.values(column.categories).some((name) => name.length > 16);
   return make(
     "label",
@@ -66,7 +66,8 @@ function readField(input, column) {
   if (column.kind === "text") return { value: input.value || null };
   if (text === "") return { value: NaN };
   if (column.kind === "category") return { value: Number(text) };
-  const read = column.kind === "date" ? { value: input.valueAsNumber / 1000 } : readNumber(text);
+  const isDate = column.kind === "date";
+  const read = isDate ? { value: fromLocal(input.valueAsNumber / 1000, column.zone) } : readNumber(text);
   if (read.problem) return read;
   const value = read.value * (column.unit?.seconds ?? 1);
   return { value, remark: [read.remark, remarkOn(column, value)].filter(Boolean).join(" ") };

@@ -71,13 +71,25 @@ function isoDate(seconds) {
   return new Date(Math.round(Math.min(Math.max(seconds, -62135596800), 253402300799) * 1000)).toISOString();
 }
 
+// Seconds since 1970 in UTC as those by the clocks of a column's time zone, if it has one.
+function toLocal(seconds, zone) {
+  return zone?.offset === null ? localSeconds(seconds, zone.name) : seconds + (zone?.offset ?? 0);
+}
+
+// The other way. Of a time that the clocks show twice, it gives the first.
+function fromLocal(local, zone) {
+  const [before, after] = [local - 86400, local + 86400].map((near) => local - Math.round(toLocal(near, zone) - near));
+  const fits = (seconds) => Math.abs(toLocal(seconds, zone) - local) < 1;
+  return fits(before) || !fits(after) ? before : after;
+}
+
 // A value of a row, from the number that stands for it.
 function showValue(column, value) {
   if (Number.isNaN(value)) return "missing";
   if (column.kind === "category") return column.categories[value] ?? "another value";
   if (column.kind === "duration") return `${number(value / column.unit.seconds, 8)} ${column.unit.name}`;
   if (column.kind === "number") return String(value);
-  return isoDate(value)
+  return isoDate(toLocal(value, column.zone))
     .replace("T", " ")
     .replace(/( 00:00:00)?\.000Z$|Z$/, "");
 }

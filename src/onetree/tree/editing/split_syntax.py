@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.data.schema import Column, Schema
 from onetree.errors import OneTreeError, unknown
 from onetree.tree.conditions import Condition, strict_bound
@@ -162,6 +163,8 @@ class SplitParser:
         if math.isnan(bound):
             example = '"2024-01-31"' if column.kind == "date" else '"3 days"'
             source.fail(node, f"A {column.kind} in quotes belongs here, such as {example}")
+        if column.zone and zones.zone_of_one(value) is None:  # a person writes the column's own time
+            return column.decode(bound).replace(tzinfo=zones.rules_of(column.zone)).timestamp()
         return bound
 
 

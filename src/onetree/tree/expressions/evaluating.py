@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from onetree.data import zones
 from onetree.data.schema import UNSEEN, Schema, is_missing
 from onetree.errors import OneTreeError
-from onetree.tree.expressions.syntax import DATE_PARTS, Expression, Name, Number
+from onetree.tree.expressions.syntax import DATE_PARTS, Expression, Name, Number, zone_of_part
 
 WORD = r"\b\w\w+\b"  # as scikit-learn's text vectorisers find words
 DAY = 86_400.0
@@ -62,7 +63,7 @@ def evaluate(
                 listed = [code for code in listed if code != UNSEEN]
             result = np.isin(operands[0], np.array(listed, float), invert=part.op == "not in")
         elif part.op in DATE_PARTS:
-            result = _date_part(part.op, operands[0])
+            result = _date_part(part.op, zones.local_seconds(operands[0], zone_of_part(part, schema)))
         else:
             result = _OPERATIONS[part.op](*operands)
         for operand in operands:

@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Mapping
 
+from onetree.data import zones
 from onetree.data.schema import Column, Schema
-from onetree.errors import LimitError, unknown
+from onetree.errors import LimitError, OneTreeError, unknown
 from onetree.tree.expressions.evaluating import WORD
 from onetree.tree.expressions.source import MAX_OPERATORS, Source
 from onetree.tree.expressions.syntax import DATE_PARTS, FUNCTIONS, Call, Expression, Name, Number, parts
@@ -84,6 +85,14 @@ class ExpressionParser:
             self.source.fail(node, f"A column of {what} belongs here")
         return Name(column.name)
 
+    def _zone(self, node: ast.expr) -> str:
+        zone = str(self.source.literal(node))
+        try:
+            zones.rules_of(zone)
+        except OneTreeError as error:
+            self.source.fail(node, str(error))
+        return zone
+
     def _comparison(self, node: ast.Compare, depth: int) -> Expression:
         if len(node.ops) > 1:
             self.source.fail(node.comparators[1], "Compare two values at a time")
@@ -108,6 +117,8 @@ class ExpressionParser:
             for argument in node.args[1 : MAX_NESTING + 2]:  # one too many is enough for the limit to refuse
                 result = Call(name, (result, self.number(argument, depth)))
             return result
+        if name in DATE_PARTS and len(node.args) == 2:
+            return Call(name, (self._column_of_kind(node.args[0], "date", "dates"),), (self._zone(node.args[1]),))
         if len(node.args) != FUNCTIONS[name]:
             self.source.fail(node, f"{name} takes {'one argument' if FUNCTIONS[name] == 1 else 'two arguments'}")
         if name == "contains":

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from onetree.data.schema import Label
+from onetree.data.schema import Label, Schema
 
 ARITHMETIC = ("+", "-", "*", "/")
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -43,6 +43,7 @@ class Call:
     """An operator or a function. `op` is "negate", or is in ARITHMETIC, FLAGS or FUNCTIONS.
 
     "in", "not in" and "contains" have one argument, and keep their categories, numbers or word in `values`.
+    A part of a date keeps its time zone there, if it names one.
     """
 
     op: str
@@ -71,6 +72,13 @@ def parts(expression: Expression) -> Iterator[Expression]:
     if isinstance(expression, Call):
         for argument in expression.args:
             yield from parts(argument)
+
+
+def zone_of_part(call: Call, schema: Schema) -> str:
+    """The time zone in which a part of a date is taken: the one that it names, or else that of its column."""
+    column = call.args[0]
+    assert isinstance(column, Name)
+    return str(call.values[0]) if call.values else schema[schema.index(column.name)].zone or "UTC"
 
 
 def _bracketed(expression: Expression, least: int) -> str:

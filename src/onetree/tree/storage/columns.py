@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, get_args
 
+from onetree.data import zones
 from onetree.data.schema import Column, Kind, Label, Notation, Schema
 from onetree.tree.derived import DerivedColumn
 from onetree.tree.expressions import parse_expression
@@ -30,7 +31,7 @@ def _entry(column: Column) -> dict[str, Any]:
     entry = {"name": column.name, "kind": column.kind, "categories": column.categories}
     optional: dict[str, Any] = {"ordered": column.ordered or None, "whole": column.whole or None, "least": column.least}
     optional |= {"aliases": dict(column.aliases) or None, "notation": column.notation and asdict(column.notation)}
-    optional |= {"text": column.is_text or None, "knows_missing": column.knows_missing or None}
+    optional |= {"text": column.is_text or None, "knows_missing": column.knows_missing or None, "zone": column.zone}
     if isinstance(column, DerivedColumn):
         optional["expression"] = str(column.expression)
     return entry | {"has_missing": column.has_missing} | {k: v for k, v in optional.items() if v is not None}
@@ -69,7 +70,14 @@ def column_fields(entry: dict[str, Any]) -> dict[str, Any]:
         "notation": _notation(entry["notation"]) if "notation" in entry else None,
         "is_text": bool(entry.get("text")),
         "knows_missing": bool(entry.get("knows_missing")),
+        "zone": _zone(entry) if "zone" in entry else None,
     }
+
+
+def _zone(entry: dict[str, Any]) -> str:
+    need(entry["kind"] == "date" and isinstance(entry["zone"], str), "a column's time zone is not valid")
+    zones.rules_of(entry["zone"])
+    return entry["zone"]
 
 
 def _aliases(entry: Any, categories: tuple[Label, ...]) -> tuple[tuple[str, Label | None], ...]:
