@@ -50,8 +50,10 @@ def run_distill(model: Any, X: Any, options: Options, target: str | None = None)
         rows = label_rows(inputs, options.n_jobs)
         constraints = read_constraints(rows, inputs.table, options)
         wording = read_wording(rows, inputs.table, target if inputs.future is None else inputs.future.y, options)
+
         to_fit, held_out = hold_out(rows, inputs, options)
         tree = fit_tree(to_fit, inputs.teacher, constraints, options, deadline)
+
         tree = with_missing_sides(tree, to_fit, inputs.local_teacher, inputs.table, options)
         tree = with_identifier_warnings(tree, constraints.identifiers, to_fit, inputs.local_teacher, options)
         tree = with_words_only(tree, inputs.local_teacher)

@@ -22,7 +22,7 @@ WEAK_GAIN = 0.1  # a tree that mends less than this share of one leaf's disagree
 WEAK_RANKING = 0.3  # unless it was made for its scores, and they rank rows at least this much as the model's do
 
 
-class Branch(NamedTuple):
+class PrintedBranch(NamedTuple):
     """One line of the tree: a keyword, the test unless it is "else", and the leaf if it leads straight to one."""
 
     depth: int
@@ -32,19 +32,20 @@ class Branch(NamedTuple):
     leaf: Leaf | None
 
 
-def branches(tree: Tree) -> Iterator[Branch]:
+def branches(tree: Tree) -> Iterator[PrintedBranch]:
     """The tree in the order in which it is written. The smaller side of each test comes first."""
     stack = [(0, 0, "if")]
     while stack:
         node, depth, keyword = stack.pop()
         view = tree.node(node)
         if isinstance(view, Leaf):
-            yield Branch(depth, "else", None, None, view)
+            yield PrintedBranch(depth, "else", None, None, view)
             continue
         left_first = view.left_first
         first, second = (view.left, view.right) if left_first else (view.right, view.left)
         child = tree.node(first)
-        yield Branch(depth, keyword, view, view.conditions[not left_first], child if isinstance(child, Leaf) else None)
+        leaf = child if isinstance(child, Leaf) else None
+        yield PrintedBranch(depth, keyword, view, view.conditions[not left_first], leaf)
         stack.append((second, depth, "else if"))
         if not isinstance(child, Leaf):
             stack.append((first, depth + 1, "if"))
@@ -133,7 +134,7 @@ def _heading(tree: Tree) -> list[str]:
     return lines + [f"{note}." for note in wording.zone_notes(tree)]
 
 
-def _branch_lines(tree: Tree, branch: Branch, start: str) -> list[str]:
+def _branch_lines(tree: Tree, branch: PrintedBranch, start: str) -> list[str]:
     test = "always" if tree.n_leaves == 1 else f"{branch.keyword} {branch.condition or ''}".strip()
     hanging, leaf = len(start) + 4, branch.leaf
     if leaf is None:

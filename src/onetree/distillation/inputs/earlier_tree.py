@@ -57,7 +57,7 @@ def asking_as_start_did(options: Options) -> Options:
 
 
 def with_start(options: Options, today: Tree) -> Options:
-    """The options with `start` in today's codes, and with its constraints and wording where the user gave none."""
+    """The options with `start` in this fit's codes, and its constraints and wording where the user gave none."""
     assert options.start is not None
     return replace(_unless_given(options, column_options(options.start, today)), start=today)
 
