@@ -30,10 +30,15 @@ class DerivedSettings:
     text_synthetic_rows: int = 30_000  # at most, since the model must find the words of each one's text again
 
     # Weighted sums.
-    sum_rounds: int = 6
+    # Each round's share of the effort, and whether it goes on from the last tree. The last two only turn the slants.
+    sum_steps: tuple[tuple[float, bool], ...] = (
+        *[(0.25, True)] * 2,
+        *[(0.5, False), (0.25, True)] * 2,
+        *[(0.01, True)] * 2,
+    )
+    sum_final_effort: float = 0.25  # for the search on all the rows, where it can go on from the last round's tree
     sum_rows: int = 30_000
     sum_leaves: int = 32  # of the trial trees; the sums at their nodes serve a larger tree too
-    sum_effort: float = 0.25  # of the real search, for each trial tree
     sum_nodes: int = 24  # those with the most loss are given a slant
     sum_node_rows: int = 1_500  # that choose it
     sum_least_rows: int = 60

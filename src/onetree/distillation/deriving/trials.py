@@ -39,7 +39,7 @@ class Trial:
         return [columns[j] for j in np.argsort(-own, kind="stable").tolist() if own[j] > 0]
 
 
-def make_trial(data: TrainingData, training: TrainingSet, count: int) -> Trial:
+def make_trial(data: TrainingData, training: TrainingSet, count: int, with_flags: bool = False) -> Trial:
     """`training` is the rows of `data` with their constraints. A column that has one is no input."""
     picked = np.arange(0, len(training), max(1, len(training) // count))
     rows = replace(training.take(picked), min_real_rows=0, defer_cost=np.inf, surcharges=None)
@@ -49,8 +49,8 @@ def make_trial(data: TrainingData, training: TrainingSet, count: int) -> Trial:
         for j, column in enumerate(data.rows.schema)
         if is_free[j] and column.kind in ("number", "date") and not isinstance(column, DerivedColumn)
     }
-    # Arithmetic on a column of two values says nothing that two tests would not.
-    varied = {j: own for j, own in values.items() if len(data.coding.bins[j]) > 3}
+    # Arithmetic on a column of two values says nothing that two tests would not, but it saves a leaf.
+    varied = {j: own for j, own in values.items() if with_flags or len(data.coding.bins[j]) > 3}
     return Trial(data.rows.schema, rows, varied)
 
 

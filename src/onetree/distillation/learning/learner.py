@@ -9,7 +9,7 @@ from onetree.distillation.binned.added_columns import as_derived, with_derived_c
 from onetree.distillation.binned.long_lists import with_short_lists
 from onetree.distillation.binned.training_data import TrainingData
 from onetree.distillation.deadline import Deadline
-from onetree.distillation.deriving.finding import found_columns
+from onetree.distillation.deriving.finding import found_columns, on_bins
 from onetree.distillation.deriving.words import word_columns
 from onetree.distillation.finishing.assembly import assemble, with_monotonic
 from onetree.distillation.finishing.rounding import round_thresholds, with_whole_numbers
@@ -55,8 +55,11 @@ def learn_tree(
     data = with_derived_columns(data, [*constraints.derived, *words], options.n_jobs)
     constraints = constraints.on(data.rows.schema)
     found = found_columns(data, constrained(data, constraints), leaves, options, deadline)
-    data = with_derived_columns(data, found, options.n_jobs)
-    if options.start is None:
+    data = with_derived_columns(data, found.columns, options.n_jobs)
+    if options.start is None and found.tree is not None:  # most of the search was done while finding the columns
+        hasty = replace(options, effort=SETTINGS.derived.sum_final_effort * options.effort)
+        tree = _learn(data, leaves, constraints, on_bins(found.tree, data.coding), hasty, deadline, learner)
+    elif options.start is None:
         tree = _learn(data, leaves, constraints, None, options, deadline, learner)
     else:
         start = permitted_part(in_schema(options.start, data.rows.schema, ()), constraints.exclude)
@@ -71,12 +74,15 @@ def _learn(
     data: TrainingData,
     leaves: int | None,
     constraints: Constraints,
-    start: Tree | None,
+    start: Tree | BinnedTree | None,
     options: Options,
     deadline: Deadline,
     learner: Learner,
 ) -> Tree:
-    """A tree on the columns of `data`, which to this function are all raw."""
+    """A tree on the columns of `data`, which to this function are all raw.
+
+    `start` is a user's tree to stay close to, or a binned one that the search only begins from.
+    """
     training = constrained(data, constraints)
     is_linear = options.leaf_model == "linear"
     if is_linear:
@@ -85,7 +91,7 @@ def _learn(
     def learn(rows: TrainingSet, first: BinnedTree | None) -> BinnedTree:
         return learner(rows, leaves, data.n_synthetic > 0, options, deadline, first)
 
-    binned = learn(training, None) if start is None else learn_near(training, start, learn)
+    binned = learn_near(training, start, learn) if isinstance(start, Tree) else learn(training, start)
     if options.class_weight is not None and leaves is not None and options.defer is None and not training.soft_targets:
         # A rare class keeps its leaves however little it weighs, unless the user has said what each class is worth.
         root = binned.nodes[0]
