@@ -29,5 +29,5 @@ def bare_step(function: Callable[..., Any]) -> Any:
 
 
 def inline_step(function: Callable[..., Any]) -> Any:
-    """A long step with one caller. It is compiled as a part of that caller, and not once more on its own."""
+    """A step with one caller in each kernel. It is compiled as a part of that caller, and not once more on its own."""
     return _njit(inline="always")(function)

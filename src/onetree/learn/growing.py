@@ -33,6 +33,23 @@ def pop(heap: Array, gains: Array, size: int) -> int:
 
 
 @bare_step
+def may_split(node: Record, objective: Record, alpha: float) -> bool:
+    has_room = node.depth < objective.max_depth and node.real >= 2 * objective.min_real_rows
+    return node.feature < 0 and not node.fixed and node.loss > alpha and has_room
+
+
+@bare_step
+def split_leaf(nodes: Array, at: int, column: int, count: int, codes: Array, rows: Array, spare: Array) -> None:
+    """Give a leaf its test on `column`, and two new leaves after nodes[:count]. Its cut and mask are set already."""
+    node = nodes[at]
+    node.feature, node.left, node.right, node.source = column, count, count + 1, 0
+    partition(nodes, at, codes, rows, spare)
+    for new in range(count, count + 2):
+        child = nodes[new]
+        child.feature, child.left, child.right, child.source, child.fixed = -1, -1, -1, 0, 0
+
+
+@bare_step
 def class_votes(node: Record, rows_and_targets: tuple, objective: Record, sampling: tuple, out: tuple) -> tuple:
     """An even sample of the node's rows, as votes for their classes. Gives the number of votes, and of classes.
 
@@ -94,24 +111,19 @@ def grow(
     objective, d = objectives[0], codes.shape[1]
     buffers, windows, ranges = make_buffers(d, objective.classes), np.empty(d, WINDOW), np.empty((3, d), np.uint16)
     votes, spare = np.empty(len(rows) + 1, VOTE), np.empty(len(rows) + 1, np.uint32)
-    gains, heap, chosen = (
-        np.empty(len(nodes), np.float64),
-        np.empty(len(nodes), np.int64),
-        np.empty(len(nodes), np.int64),
-    )
+    gains, heap, best = np.empty(len(nodes), np.float64), np.empty(len(nodes), np.int64), np.empty(len(nodes), np.int64)
     numbers, examined, waiting = np.empty(objective.classes, np.int64), i64(0), i64(0)
     while count + 2 <= len(nodes):
         for at in range(examined, count):
             node = nodes[at]
-            has_room = node.depth < objective.max_depth and node.real >= 2 * objective.min_real_rows
-            if node.feature >= 0 or node.fixed or node.loss <= alpha or not has_room:
+            if not may_split(node, objective, alpha):
                 continue
             n, k = class_votes(node, (rows, targets, surcharges), objective, (sample, offset), (numbers, votes))
             laid = lay_windows(codes, votes, n, columns, first_column if at == 0 else -1, i64(-1), windows, ranges)
             rule = (objective.criterion, objective.min_real_rows, k, objective.name_price)
             gain, column, cut, mask = find_split(codes, votes, n, columns, windows, laid, rule, buffers)
             if column >= 0:
-                gains[at], chosen[at] = gain, column
+                gains[at], best[at] = gain, column
                 node.cut, node.mask = centre_cut(codes, votes, n, columns, cut_prior, column, cut), mask
                 push(heap, gains, waiting, at)
                 waiting += 1
@@ -119,12 +131,8 @@ def grow(
             break
         waiting -= 1
         at = pop(heap, gains, waiting)
-        node = nodes[at]
-        node.feature, node.left, node.right, node.source = chosen[at], count, count + 1, 0
-        partition(nodes, at, codes, rows, spare)
+        split_leaf(nodes, at, best[at], count, codes, rows, spare)
         examined, count = count, count + 2
         for at in range(examined, count):
-            child = nodes[at]
-            child.feature, child.left, child.right, child.source, child.fixed = -1, -1, -1, 0, 0
-            sum_leaf(child, sums[at], targets, rows, objective, surcharges)
+            sum_leaf(nodes[at], sums[at], targets, rows, objective, surcharges)
     return count

@@ -87,6 +87,15 @@ def next_heaviest(sums: Array, k: int, above: int) -> int:
 
 
 @bare_step
+def insert_sorted(keys: Array, order: Array, count: int, key: float, bucket: int) -> None:
+    """Add a bucket to order[:count], which is sorted by `keys`."""
+    while count and keys[count - 1] > key:
+        keys[count], order[count] = keys[count - 1], order[count - 1]
+        count -= 1
+    keys[count], order[count] = key, bucket
+
+
+@bare_step
 def sort_categories(buffers: tuple, base: int, buckets: int, width: int, by: int, rule: tuple) -> int:
     """Put the categories that have rows in `order`, by their share of class `by`. Gives how many.
 
@@ -101,14 +110,11 @@ def sort_categories(buffers: tuple, base: int, buckets: int, width: int, by: int
         for c in range(k):
             weight += hist[base + bucket * width + c]
         if weight > 0:
-            key, i = own / weight, count
+            key = own / weight
             if name_price:
                 key = 2 * own - weight if criterion == ERROR else (key - sums[by] / total) * math.sqrt(weight)
                 key = key if bucket else math.copysign(np.inf, key)  # missing is no name, so it goes where it likes
-            while i and keys[i - 1] > key:
-                keys[i], order[i] = keys[i - 1], order[i - 1]
-                i -= 1
-            keys[i], order[i] = key, bucket
+            insert_sorted(keys, order, i64(count), key, bucket)
             count += 1
     return count
 

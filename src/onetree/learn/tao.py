@@ -17,22 +17,28 @@ from onetree.learn.traversal import descend, goes_left
 BETTER = 1 + 1e-7  # a new test must beat the present one by more than rounding
 
 
+@inline_step
+def walk_other_side(nodes: Array, at: int, codes: Array, own: Array, ends: Array) -> None:
+    """ends[0, row] is each row's leaf as the tree stands. Put its leaf in the node's other subtree in ends[1]."""
+    home, away, left, right = ends[0], ends[1], i64(nodes[at].left), i64(nodes[at].right)
+    for i in range(len(own)):
+        away[u64(i)] = left + (right - left) * (home[own[u64(i)]] < right)  # depth first: left's leaves come first
+    descend(nodes, codes, own, away)
+
+
 @bare_step
 def side_votes(
     nodes: Array, at: int, scores: Array, data: tuple, objective: Record, ends: Array, votes: Array
 ) -> tuple:
     """Each of the node's rows votes for the subtree that serves it better, by the margin that it does.
 
-    ends[0, row] is the row's leaf as the tree stands, so only the other subtree is walked: its leaf goes to ends[1].
     Gives the number of votes, their weight for left and for right, and the weight that the present test satisfies.
     """
     (codes, targets, rows), node = data, nodes[at]
     own, home, away = rows[node.start : node.end], ends[0], ends[1]
-    left, right = i64(node.left), i64(node.right)
+    right = i64(node.right)
     is_soft, may_defer = objective.soft_targets, objective.defer_cost < np.inf
-    for i in range(len(own)):
-        away[u64(i)] = left + (right - left) * (home[own[u64(i)]] < right)  # depth first: left's leaves come first
-    descend(nodes, codes, own, away)
+    walk_other_side(nodes, at, codes, own, ends)
     n, for_right, every, satisfied = u64(0), 0.0, 0.0, 0.0
     for i in range(len(own)):
         row = own[u64(i)]

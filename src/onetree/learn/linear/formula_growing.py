@@ -4,12 +4,11 @@ import numpy as np
 
 from onetree.jit import bare_step, kernel
 from onetree.learn.dtypes import VOTE, WINDOW, Array, Record, i64, u64
-from onetree.learn.growing import pop, push
+from onetree.learn.growing import may_split, pop, push, split_leaf
 from onetree.learn.histograms import lay_windows
 from onetree.learn.linear.formula_splits import FLOAT32_PRECISION, find_formula_split, make_split_room, standardise
 from onetree.learn.linear.moments import node_moments
 from onetree.learn.linear.node_formulas import fit_node, make_fitting_room
-from onetree.learn.node_statistics import partition
 from onetree.learn.split_search import centre_cut
 
 
@@ -74,8 +73,7 @@ def grow_formulas(
     while count + 2 <= len(nodes):
         for at in range(examined, count):
             node = nodes[at]
-            has_room = node.depth < objective.max_depth and node.real >= 2 * objective.min_real_rows
-            if node.feature >= 0 or node.fixed or node.loss <= alpha or not has_room:
+            if not may_split(node, objective, alpha):
                 continue
             stride = 1 + (node.end - node.start - 1) // sample
             n = sample_rows(node, targets, rows, stride, offset, rules.weight, votes)
@@ -94,13 +92,9 @@ def grow_formulas(
             break
         waiting -= 1
         at = pop(heap, gains, waiting)
-        node = nodes[at]
-        node.feature, node.left, node.right, node.source = best[at], count, count + 1, 0
-        partition(nodes, at, codes, rows, spare)
+        split_leaf(nodes, at, best[at], count, codes, rows, spare)
         examined, count = count, count + 2
         for at in range(examined, count):
-            child = nodes[at]
-            child.feature, child.left, child.right, child.source, child.fixed = -1, -1, -1, 0, 0
-            node_moments(child, data, rows, rules, block, moments[0])
-            fit_node(child, moments[0], rules, chosen, scratch, formulas[at])
+            node_moments(nodes[at], data, rows, rules, block, moments[0])
+            fit_node(nodes[at], moments[0], rules, chosen, scratch, formulas[at])
     return count

@@ -11,7 +11,7 @@ from onetree.learn.dtypes import ALL_CATEGORIES, BUCKETS, NO_CUT, Array, Record,
 from onetree.learn.linear.moments import FIRST_TERM, ONE, TARGET, place
 from onetree.learn.linear.selection import FACTOR, select_forward, solve
 from onetree.learn.objective import names_of
-from onetree.learn.split_search import count_names
+from onetree.learn.split_search import count_names, insert_sorted
 
 FLOAT32_PRECISION = 1e-5  # of a bucket's sums
 ROWS, REAL = -2, -1  # a bucket's moments are followed by its counts of rows and of real rows
@@ -129,11 +129,7 @@ def order_categories(buckets: Array, count: int, residual: Array, by_slope: bool
     filled = 0
     for at in range(count):
         if buckets[at, ROWS]:
-            key, i = residual_slope(buckets[at], residual, along), filled
-            while i and keys[i - 1] > key:
-                keys[i], order[i] = keys[i - 1], order[i - 1]
-                i -= 1
-            keys[i], order[i] = key, at
+            insert_sorted(keys, order, i64(filled), residual_slope(buckets[at], residual, along), at)
             filled += 1
     return filled
 

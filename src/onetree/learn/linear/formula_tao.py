@@ -6,7 +6,7 @@ from onetree.jit import bare_step, kernel
 from onetree.learn.dtypes import Array, Record, i64, u64
 from onetree.learn.linear.node_formulas import squared_error
 from onetree.learn.node_statistics import partition
-from onetree.learn.tao import make_room, refit_test
+from onetree.learn.tao import make_room, refit_test, walk_other_side
 from onetree.learn.traversal import descend
 
 KNOWN = np.dtype([("leaf", "i4"), ("error", "f4")])  # a row's squared error in the leaf that it was last seen in
@@ -63,10 +63,8 @@ def refit_formula_tests(
         if node.feature < 0:
             continue
         if not node.fixed:
-            own, left, right = rows[node.start : node.end], i64(node.left), i64(node.right)
-            for i in range(len(own)):
-                ends[1, u64(i)] = left + (right - left) * (ends[0, own[u64(i)]] < right)
-            descend(nodes, codes, own, ends[1])
+            own = rows[node.start : node.end]
+            walk_other_side(nodes, at, codes, own, ends)
             tally = formula_votes(nodes, at, formulas, data, own, objective, room, known)
             refit_test(nodes, at, tally, (codes, rows, columns, cut_prior), (objective, alpha, sample), room)
         partition(nodes, at, codes, rows, ends[1])
