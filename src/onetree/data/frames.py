@@ -160,27 +160,30 @@ def infer_schema(X: Any, names: Sequence[str] | None = None, categorical: Collec
     return Schema(tuple(columns), named=given is not None)
 
 
+# A column as it stands in a matrix, with the counts of its categories unless each value that is there matched exactly.
+Matched = tuple[np.ndarray, ColumnUnknowns | None]
+
+
 def encode_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> list[np.ndarray]:
     """The wanted columns as arrays of numbers. Those that already are numbers are not copied."""
-    return [numbers for numbers, _ in _match_columns(schema, table, wanted)]
+    return [numbers for numbers, _ in match_columns(schema, table, wanted)]
 
 
-def match_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> tuple[list[np.ndarray], Unknowns]:
-    """The arrays of `encode_columns`, and how many values of each were unseen, newly missing or matched loosely."""
-    matched = _match_columns(schema, table, wanted)
+def count_matched(schema: Schema, wanted: Sequence[int], matched: Sequence[Matched]) -> Unknowns:
+    """`count_unknowns`, from what `match_columns` gave."""
     counts = (
         count_missing(schema[j], numbers) if own is None else own
         for j, (numbers, own) in zip(wanted, matched, strict=True)
     )
-    return [numbers for numbers, _ in matched], Unknowns(tuple(counts))
+    return Unknowns(tuple(counts))
 
 
 def count_unknowns(schema: Schema, X: Any, wanted: Sequence[int]) -> Unknowns:
     """How many values of each wanted column are unseen, newly missing or matched loosely."""
-    return match_columns(schema, as_table(X), wanted)[1]
+    return count_matched(schema, wanted, match_columns(schema, as_table(X), wanted))
 
 
-def _match_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> list[tuple[np.ndarray, ColumnUnknowns | None]]:
+def match_columns(schema: Schema, table: Any, wanted: Sequence[int]) -> list[Matched]:
     places, shown = locate(schema, table, wanted), cache(partial(decimal_mark, table))
     if is_sparse(table):
         table, places = _dense(table[:, places]), list(range(len(places)))

@@ -91,7 +91,7 @@ class Column:
         in spaces, in case or in how a number is written (1 and "01"), and a mark such as "n/a" is loosely missing.
         Any other value is UNSEEN.
         """
-        if type(value) is float and self.kind == "number":  # by far the commonest, when rows come one at a time
+        if isinstance(value, float) and self.kind == "number":  # by far the commonest, when rows come one at a time
             return value, False
         try:
             if is_missing(value):

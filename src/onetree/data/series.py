@@ -67,6 +67,11 @@ def with_hidden_kind(column: Column, values: Any) -> Column:
 
 def match_categories(column: Column, values: Any) -> tuple[np.ndarray, ColumnUnknowns | None]:
     """The codes, and the counts unless every value that is there matches exactly."""
+    if values.dtype.name == "category" and len(values.dtype.categories) <= len(values):
+        codes, distinct = values.array.codes.astype(np.intp), values.dtype.categories.tolist()
+        found = [column.find(value) for value in distinct]
+        if UNSEEN not in found:  # or else only those that occur may count
+            return np.array([*found, np.nan], float).take(codes), None
     codes, distinct = _factorize(column.name, values)
     distinct = distinct.tolist()
     matches = [column.match(value) for value in distinct]

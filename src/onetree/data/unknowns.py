@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from onetree.data.schema import Label
 from onetree.errors import DataWarning, OneTreeError
@@ -59,7 +60,7 @@ class Unknowns:
     """The counts for some columns. Those of a table's batches add up to those of the table."""
 
     columns: tuple[ColumnUnknowns, ...] = ()
-    known_rows: int = 0  # in place of `columns`, for a few rows in which every value is known
+    known_rows: int = 0  # in place of `columns`, for rows in which every value is known
 
     def __add__(self, other: "Unknowns") -> "Unknowns":
         if self.columns and other.columns:
@@ -99,7 +100,9 @@ class Unknowns:
             )
 
 
-NONE_UNKNOWN = Unknowns()
+@lru_cache(32)
+def all_known(rows: int) -> Unknowns:
+    return Unknowns(known_rows=rows)
 
 
 def _listed(columns: Iterable[ColumnUnknowns]) -> str:

@@ -94,8 +94,8 @@ class AuditedTree:
     def answer(self, table: Any, n_jobs: int | None) -> tuple[TreeAnswers, np.ndarray]:
         """The answers, and for each of `read_columns` how many values are missing, unseen and loosely matched."""
         tree = self.tree
-        columns, count, unknowns = tree.router.read_and_count(table)
-        routed = Routed(tree, tree.router.route_columns(columns, count, n_jobs), columns)
+        ends, columns, unknowns = tree.router.route_and_count(table, True, n_jobs)
+        routed = Routed(tree, ends, columns)
         counted, lines = {own.name: (own.unseen, own.loose) for own in unknowns.columns}, []
         for j in self.read_columns:
             lines.append((np.isnan(columns[j]).sum(), *counted.get(tree.columns[j].name, (0, 0))))

@@ -16,23 +16,23 @@ if TYPE_CHECKING:
     from onetree.tree.tree import Tree
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Routed:
     """Some rows in a tree. Each property has an entry per row."""
 
     tree: Tree
     nodes: np.ndarray  # where each row ends, also if it was deferred on the way
     columns: Columns  # may be empty, unless the tree defers or has formulas
+    are_known: bool = False  # no raw value is unseen or newly missing
 
     @cached_property
     def stopped(self) -> np.ndarray:
         """Whether a deferring tree tested the row on an unseen category or a new missing value."""
         stopped = np.zeros(len(self.nodes), bool)
         tree = self.tree
-        for j in tree.router.tested if tree.can_defer else ():
+        doubtful = [j for j in tree.router.derived if j in tree.router.tested] if self.are_known else tree.router.tested
+        for j in doubtful if tree.can_defer else ():
             column, values = tree.columns[j], self.columns[j]
-            if isinstance(values, list) and all(value == value and value != UNSEEN for value in values):
-                continue  # a few plain values need no arrays
             is_new = np.zeros(len(stopped), bool) if column.has_missing else np.isnan(values)
             if column.kind == "category":
                 is_new |= np.equal(values, UNSEEN)
@@ -81,10 +81,8 @@ class Routed:
 
 def route_and_count(tree: Tree, X: Any) -> tuple[Routed, Unknowns]:
     """`Tree.route`, and how many values were unseen, newly missing or matched loosely."""
-    if tree.router.is_matrix(X):
-        return tree.route_matrix(X), tree.router.count_missing(X)
-    columns, count, unknowns = tree.router.read_and_count(X)
-    return Routed(tree, tree.router.route_columns(columns, count), columns), unknowns
+    ends, columns, unknowns = tree.router.route_and_count(X, tree.can_defer or tree.has_formulas, None)
+    return Routed(tree, ends, columns, not any(unknowns.columns)), unknowns
 
 
 # Each of the rest takes the routed rows and the user's table that they came from.

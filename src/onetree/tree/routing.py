@@ -10,7 +10,7 @@ import numpy as np
 from onetree import threads
 from onetree.data import frames, series, zones
 from onetree.data.schema import UNSEEN, Schema, name_of
-from onetree.data.unknowns import NONE_UNKNOWN, Unknowns
+from onetree.data.unknowns import Unknowns, all_known
 from onetree.errors import unknown
 from onetree.tree.derived import DerivedColumn
 from onetree.tree.expressions import evaluate
@@ -20,11 +20,11 @@ from onetree.tree.splits import LEAF, Splits
 FEW_ROWS = 16
 ZONE_ROWS = 200  # the rows, spread over a table, that show whether its dates have a time zone
 BLOCK = 16384
-_ALL_KNOWN = [Unknowns(known_rows=count) for count in range(FEW_ROWS + 1)]
 STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("column", "u2"), ("missing_right", "u1"), ("is_set", "u1")])
 
 # Values as they stand in a matrix, by the column's position among the raw and derived ones. A few rows are lists.
 Columns = dict[int, Any]
+Matches = Unknowns | list[frames.Matched]  # the counts for a few rows, or what the counts for many are made from
 
 
 def _is_one_row(cells: dict[Any, Any]) -> bool:
@@ -49,6 +49,8 @@ class Router:
         self.matched = [j for j in self.used if schema[j].kind != "category" or j in direct or j in listed]
         dates = {name for column in self.derived.values() for name in column.inputs_of(*DATE_PARTS)}
         self.taken_apart = sorted(map(schema.index, dates))  # the dates whose hour, day or other parts are needed
+        self._tests_raw_only = not self.derived and self.matched == self.tested
+        self._has_categories = any(column.kind == "category" for column in schema)
 
     def route(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """The node at which each row of a user's table ends."""
@@ -66,17 +68,51 @@ class Router:
         """The node at which each row of a matrix of the raw columns ends."""
         if self.derived:
             return self.route_columns(self.read_matrix(matrix), len(matrix), n_jobs)
+        return self._walk_matrix(matrix, n_jobs)[0]
+
+    def route_columns(self, columns: Columns, count: int, n_jobs: int | None = None) -> np.ndarray:
+        """The node at which each row ends, from what `read` gave."""
+        return self._walk_columns(columns, count, n_jobs)[0]
+
+    def route_and_count(self, X: Any, with_columns: bool, n_jobs: int | None) -> tuple[np.ndarray, Columns, Unknowns]:
+        """`route`, the columns if they are wanted, and how many values were unseen, newly missing or matched loosely.
+
+        Counting is one more pass over the table, so it is skipped where the walk shows that every value is known.
+        """
+        if self._tests_raw_only and self.is_matrix(matrix := self._few_as_array(X)):
+            ends, has_gaps = self._walk_matrix(matrix, n_jobs)
+            unknowns = frames.count_unknowns(self.schema, matrix, self.matched) if has_gaps else all_known(len(ends))
+            return ends, self.read_matrix(matrix) if with_columns else {}, unknowns
+        columns, count, matches = self._read(X)
+        ends, has_gaps = self._walk_columns(columns, count, n_jobs)
+        if isinstance(matches, Unknowns):
+            return ends, columns, matches
+        if self._tests_raw_only and not has_gaps and all(counts is None for _, counts in matches):
+            return ends, columns, all_known(count)
+        return ends, columns, frames.count_matched(self.schema, self.matched, matches)
+
+    def _few_as_array(self, X: Any) -> Any:
+        """A frame of a few rows as an array, if it has just the tree's columns. Any other X is returned as it is."""
+        if type(X) is np.ndarray or not self.schema.all_numbers or not frames.is_pandas(X) or len(X) > FEW_ROWS:
+            return X
+        return X.to_numpy() if X.columns.tolist() == self.schema.names else X
+
+    def _walk_matrix(self, matrix: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, bool]:
+        """Each row's end, and whether a tested value may be missing."""
         if len(matrix) <= FEW_ROWS:
-            return np.array([self.path(row)[-1] for row in matrix.tolist()], np.intp)
+            ends, total = [], 0.0
+            for row in matrix.tolist():
+                ends.append(self.path(row)[-1])
+                total += sum(row)
+            return np.array(ends, np.intp), total != total
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(float)
         return self._in_blocks(len(matrix), matrix.__getitem__, np.array(self.tested), n_jobs)
 
-    def route_columns(self, columns: Columns, count: int, n_jobs: int | None = None) -> np.ndarray:
-        """The node at which each row ends, from what `read` gave."""
+    def _walk_columns(self, columns: Columns, count: int, n_jobs: int | None) -> tuple[np.ndarray, bool]:
         if count <= FEW_ROWS:
-            rows = ({j: float(columns[j][i]) for j in self.tested} for i in range(count))
-            return np.array([self.path(row)[-1] for row in rows], np.intp)
+            rows = [{j: float(columns[j][i]) for j in self.tested} for i in range(count)]
+            return np.array([self.path(row)[-1] for row in rows], np.intp), True
 
         def gather(block: slice) -> np.ndarray:
             matrix = np.empty((block.stop - block.start, len(self.tested)), order="F")
@@ -88,36 +124,16 @@ class Router:
 
     def read(self, X: Any) -> tuple[Columns, int]:
         """The columns that the tree needs from a user's table, and the number of rows."""
-        return self.read_and_count(X)[:2]
+        return self._read(X)[:2]
 
-    def read_and_count(self, X: Any) -> tuple[Columns, int, Unknowns]:
-        """The same, and how many values were unseen, newly missing or matched loosely."""
-        raw, count, texts_of, unknowns = self._read_raw(X)
-        return self._with_derived(raw, texts_of), count, unknowns
-
-    def count_missing(self, matrix: np.ndarray, n_jobs: int | None = None) -> Unknowns:
-        """The counts for a table that `is_matrix`. They are left empty if no value is newly missing."""
-        complete = self._complete
-        if len(matrix) <= FEW_ROWS:
-            has_gaps = math.isnan(sum(matrix.ravel().tolist()))
-        else:
-            # One pass through whole rows is quicker than picking their columns out, unless those are few.
-            is_whole = matrix.flags.c_contiguous and 16 * len(complete) >= matrix.shape[1]
-            parts = [matrix] if is_whole else [matrix[:, j] for j in complete]
-            blocks = [part[rows] for part in parts for rows in threads.blocks(len(matrix), 16 * BLOCK)]
-            has_gaps = any(
-                least != least for least in threads.run(np.min, blocks, n_jobs if len(blocks) > len(parts) else 1)
-            )
-        return frames.count_unknowns(self.schema, matrix, complete) if has_gaps else NONE_UNKNOWN
-
-    @cached_property
-    def _complete(self) -> list[int]:
-        return [j for j in self.matched if not self.schema[j].has_missing]
+    def _read(self, X: Any) -> tuple[Columns, int, Matches]:
+        raw, count, texts_of, matches = self._read_raw(X)
+        return self._with_derived(raw, texts_of), count, matches
 
     def read_matrix(self, matrix: np.ndarray) -> Columns:
         return self._with_derived({j: matrix[:, j] for j in self.used}, None)
 
-    def _read_raw(self, X: Any) -> tuple[Columns, int, Callable[[int], Sequence[Any]], Unknowns]:
+    def _read_raw(self, X: Any) -> tuple[Columns, int, Callable[[int], Sequence[Any]], Matches]:
         schema = self.schema
         if type(X) is dict and schema.named and _is_one_row(X):
             row = {name if type(name) is str else name_of(name): value for name, value in X.items()}
@@ -136,14 +152,22 @@ class Router:
             return (table.iloc[:, places[j]] if frames.is_pandas(table) else table[:, places[j]]).tolist()
 
         if table.shape[0] <= FEW_ROWS and frames.is_pandas(table):
-            rows = table.to_numpy(object).tolist()  # a shared number type would round large whole categories
-            cells = {j: [row[places[j]] for row in rows] for j in self.matched}
+            cells = self._cells(table, places)
             # What a number or date that is written as text means can depend on the other cells.
             if not any(type(cell) is str for j in self._uncoded for cell in cells[j]):
                 raw, unknowns = self._match_few(cells)
-                return raw, len(rows), texts_of, unknowns
-        encoded, unknowns = frames.match_columns(schema, table, self.matched)
-        return dict(zip(self.matched, encoded, strict=True)), table.shape[0], texts_of, unknowns
+                return raw, len(table), texts_of, unknowns
+        matches = frames.match_columns(schema, table, self.matched)
+        raw = {j: numbers for j, (numbers, _) in zip(self.matched, matches, strict=True)}
+        return raw, table.shape[0], texts_of, matches
+
+    def _cells(self, table: Any, places: dict[int, int]) -> dict[int, list[Any]]:
+        """The matched columns of a frame of a few rows, as lists."""
+        if len(table) == 1 and self._has_categories:  # pandas is slow to make one array of such a frame
+            cell_at = table.iat
+            return {j: [cell_at[0, places[j]]] for j in self.matched}
+        rows = table.to_numpy(object).tolist()  # a shared number type would round large whole categories
+        return {j: [row[places[j]] for row in rows] for j in self.matched}
 
     def check_zones(self, table: Any) -> None:
         """Refuse dates that lack a time zone where the tree's had one, and the other way round."""
@@ -168,7 +192,7 @@ class Router:
                 if is_loose or number != number or number == UNSEEN:
                     are_known = False
         if are_known:
-            return raw, _ALL_KNOWN[len(next(iter(cells.values()), ()))]
+            return raw, all_known(len(next(iter(cells.values()), ())))
         counts = (
             series.count_matches(columns[j], values, list(map(columns[j].match, values)), [1] * len(values))
             for j, values in cells.items()
@@ -218,15 +242,15 @@ class Router:
         steps["is_set"] = s.set_start >= 0
         return steps[order], order
 
-    def _in_blocks(self, count: int, rows_of: Any, places: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    def _in_blocks(self, count: int, rows_of: Any, places: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, bool]:
         ends = np.zeros(count, np.intp)
         if not self.tested:
-            return ends
+            return ends, False
         from onetree.tree.kernels import descend
 
         steps, order = self._steps
 
-        def work(block: slice) -> None:
+        def work(block: slice) -> bool:
             rows = rows_of(block)
             if min(rows.strides) <= 0 or rows.strides[0] % rows.itemsize or rows.strides[1] % rows.itemsize:
                 rows = np.array(rows, order="C")
@@ -235,6 +259,8 @@ class Router:
             span = (rows.shape[0] - 1) * down + (rows.shape[1] - 1) * across + 1
             flat = np.lib.stride_tricks.as_strided(rows, (span,), (rows.itemsize,), writeable=False)
             descend(flat, down, (places * across).astype(np.uint64), steps, self.splits.sets, order, ends[block])
+            # The rows are still in the cache. One pass through them all is quicker than picking out many columns.
+            is_whole = rows.flags.forc and 16 * len(places) >= rows.shape[1]
+            return math.isnan((rows if is_whole else rows[:, places]).min())
 
-        threads.run(work, threads.blocks(count, BLOCK), n_jobs)
-        return ends
+        return ends, any(threads.run(work, threads.blocks(count, BLOCK), n_jobs))

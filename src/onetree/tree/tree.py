@@ -162,12 +162,12 @@ class Tree:
         """Whether a person has changed the tree, or one that it came from."""
         return bool(self.origin.get("edited"))
 
-    @property
+    @cached_property
     def can_defer(self) -> bool:
         """Whether the tree leaves some rows to the model."""
         return self.nodes.defers is not None
 
-    @property
+    @cached_property
     def has_formulas(self) -> bool:
         """Whether some leaf answers with a formula."""
         return bool(self.leaf_formulas)

@@ -47,7 +47,7 @@ def best_slant(rows: TrainingSet, columns: Mapping[int, np.ndarray], preferred: 
     leaders = [place for place in varied if names[place] in preferred]
     others = [place for place in varied if place not in leaders]
     while others and len(leaders) < tuned.sum_leaders:
-        alone = np.tile(np.float32([[1], [0]]), (len(others), 1, 1))
+        alone = np.tile(np.array([[1], [0]], np.float32), (len(others), 1, 1))
         leaders.append(others.pop(_best_sum(rows, values, np.column_stack([others, others]), alone) or 0))
 
     pairs = np.array([(a, b) for i, a in enumerate(leaders) for b in [*leaders[i + 1 :], *others]])
@@ -92,8 +92,8 @@ def _best_sum(rows: TrainingSet, values: np.ndarray, pairs: np.ndarray, weights:
     """Which sum has the best cut for the rows' targets, counting through the slopes of each pair in turn."""
     codes = np.empty((len(values), len(pairs), weights.shape[2]), np.uint16)
     code_sums(values, pairs, weights, codes)
-    codes = codes.reshape(len(values), -1)
+    flat = codes.reshape(len(values), -1)
     records, prior = describe_columns([False], [np.zeros(LEVELS + 1, int)])
-    rows = replace(rows, codes=codes, columns=np.repeat(records, codes.shape[1]), cut_prior=prior)
+    rows = replace(rows, codes=flat, columns=np.repeat(records, flat.shape[1]), cut_prior=prior)
     column = int(rows.grow(rows.single_leaf(), splits=1).nodes["feature"][0])
     return column if column >= 0 else None
