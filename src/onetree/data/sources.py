@@ -183,14 +183,14 @@ class Partitions:
             rows = self.frame.partitions[number].map_partitions(_head, meta=self.frame, enforce_metadata=False)
             if len(rows := rows.compute(scheduler=self._client)):
                 break
-        return _usual_text(rows)
+        return usual_text(rows)
 
     def count(self) -> int:
         self._sizes = self.frame.map_partitions(len).compute(scheduler=self._client).tolist()
         return sum(self._sizes)
 
     def whole(self) -> pd.DataFrame:
-        return _usual_text(self.frame.compute(scheduler=self._client))
+        return usual_text(self.frame.compute(scheduler=self._client))
 
     def join(self, pieces: list[pd.DataFrame]) -> pd.DataFrame:
         from dask.dataframe.dispatch import concat
@@ -210,10 +210,10 @@ def _head(partition: pd.DataFrame) -> pd.DataFrame:
 
 
 def _on_partition(work: Work, partition: pd.DataFrame, start: int) -> Any:
-    return work(_usual_text(partition), start)
+    return work(usual_text(partition), start)
 
 
-def _usual_text(frame: pd.DataFrame) -> pd.DataFrame:
+def usual_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Dask gives text a dtype whose missing value is `pd.NA`, which scikit-learn's encoders refuse."""
     import numpy as np
     import pandas as pd

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from onetree.data import frames
-from onetree.data.sources import KEPT, Files, is_dask, is_source
+from onetree.data.sources import KEPT, Files, is_dask, is_source, usual_text
 from onetree.data.unknowns import Unknowns
 from onetree.errors import DataWarning, unknown
 from onetree.tree.answering import Routed, route_and_count
@@ -25,6 +25,7 @@ class BatchJob:
     allow_unknown: bool
     keep: Sequence[str] = ()  # columns to put in front of each answer, which is then a frame
     fallback: Any = None  # the model that `answer` asks, which needs its own columns of a file
+    from_dask: bool = False
 
     def __call__(self, table: Any, start: int = 0) -> tuple[Any, Unknowns]:
         names = frames.names_of(table) or []
@@ -32,7 +33,8 @@ class BatchJob:
             raise unknown("column", lacking[0], names)
         features = self._features(table)
         routed, unknowns = route_and_count(self.tree, features)
-        result = self.answer(routed, features)
+        # A fallback model gets Dask's text as it did when the tree was made.
+        result = self.answer(routed, usual_text(features) if self.from_dask and self.tree.can_defer else features)
         for place, name in enumerate(self.keep):
             result.insert(place, name, table.iloc[:, names.index(KEPT + name if KEPT + name in names else name)].array)
         return result, unknowns
@@ -55,7 +57,7 @@ class BatchJob:
     def batches(self, X: Any) -> Iterator[Any]:
         """The answers in order. A refusal comes before the first, and a warning after the last."""
         total = Unknowns()
-        for number, (result, unknowns) in enumerate(self._each(X, self)):
+        for number, (result, unknowns) in enumerate(self._each(X, replace(self, from_dask=is_dask(X)))):
             if number == 0 and self._may_refuse and unknowns.may_be_refused:
                 (self._look_ahead(X) if is_source(X) else unknowns).refuse()
             total += unknowns
@@ -96,7 +98,7 @@ class BatchJob:
         tested = X[[name for name in X.columns if str(name) in names]] if self.tree.schema.named and names else X
         count = _as_task(self.count)
         verdict = dask.delayed(_judge)([count(partition) for partition in tested.to_delayed()], self._may_refuse)
-        return X.map_partitions(_answer, _as_task(self), verdict, meta=meta)
+        return X.map_partitions(_answer, _as_task(replace(self, from_dask=True)), verdict, meta=meta)
 
 
 def _as_task(function: Callable[..., Any]) -> Any:
