@@ -1,90 +1,23 @@
 """Each pair of options gives a tree that saves, exports, reports and refits, or is refused with the reason."""
 
+import pickle
 import sqlite3
 from contextlib import closing
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 import onetree
-from tests.samples import loans
+from tests.pairs import MIXES, NEW, PAIRS, QUICK, REFUSED, X, boosting, probabilities, same
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::onetree.DataWarning")]
-X = loans(700)[0].assign(weight=np.arange(700) % 3 + 1.0)
-NEW = loans(150, seed=1)[0].assign(weight=1.0, region=lambda rows: rows.region.where(rows.index % 9 > 0, "abroad"))
-
-
-def value(rows):
-    return (4 * rows["debt ratio"] - rows.age / 40 + rows.job.isin(["clerk"]) + (rows.region == "east")).to_numpy(float)
-
-
-def probabilities(rows):
-    positive = 1 / (1 + np.exp(-4 * (value(rows) - 0.5)))
-    return np.column_stack([1 - positive, positive])
-
-
-SHARED = {
-    "declared": {"derived": {"load": "`debt ratio` * 100 / age"}},
-    "search": {"derived": "search"},
-    "monotonic": {"monotonic": {"debt ratio": 1}},
-    "exclude": {"exclude": "age"},
-    "least rows": {"min_samples_leaf": 30},
-    "depth": {"max_depth": 2},
-    "fidelity": {"fidelity": 0.7},
-    "greedy": {"effort": 0},
-    "weights": {"sample_weight": "weight"},
-    "no limit": {"max_leaves": None},
-    "leaves": {"max_leaves": 5},
-    "real rows": {"synthetic": 0},
-}
-OWN = {
-    probabilities: {
-        "defer": {"defer": 0.05},
-        "start": {
-            "start": onetree.from_text("if owner: return 1, name='Owner'\nelse: return 0", X).with_split(
-                2, "income < 9e4"
-            )
-        },
-        "threshold": {"threshold": 0.3},
-        "scores": {"match": "probability"},
-        "names": {"class_names": {0: "accept", 1: "refer"}, "labels": {"age": "years"}},
-        "class weights": {"class_weight": "balanced"},
-    },
-    value: {
-        "defer": {"defer": 0.1, "tolerance": 0.5},
-        "start": {
-            "start": onetree.from_text("if owner: return 2.5\nelse: return 0.5", X).with_split(2, "income < 9e4")
-        },
-        "linear": {"leaf_model": "linear"},
-    },
-}
-NEW_OPTIONS = {"declared", "search", "greedy", "defer", "start", "linear", "names"}
-REFUSED = [
-    {"start", "fidelity"},
-    {"start", "no limit"},
-    {"defer", "fidelity"},
-    {"defer", "scores"},
-    {"linear", "monotonic"},
-]
-PAIRS = [
-    pytest.param(model, {a, b}, (SHARED | own)[a] | (SHARED | own)[b], id=f"{model.__name__}, {a}, {b}")
-    for model, own in OWN.items()
-    for a, b in combinations(SHARED | own, 2)
-    if NEW_OPTIONS & {a, b}
-]
-
-
-def same(answers, wanted):
-    pd.testing.assert_series_equal(
-        *(pd.Series(list(part)).infer_objects() for part in (answers, wanted)), check_dtype=False
-    )
 
 
 @pytest.mark.parametrize(("model", "names", "options"), PAIRS)
 def test_a_pair_works_everywhere_or_is_refused(model, names, options, tmp_path):
-    options = {"synthetic": 2000, "effort": 0.1, "n_jobs": 1} | options
+    options = QUICK | options
     if names in REFUSED:
         with pytest.raises(onetree.OneTreeError):
             onetree.distill(model, X, **options)
@@ -104,3 +37,43 @@ def test_a_pair_works_everywhere_or_is_refused(model, names, options, tmp_path):
         same([row[0] for row in database.execute(tree.export("sql", dialect="sqlite"))], wanted)
     assert "<svg" in onetree.make_report(loaded, model, NEW).html
     assert onetree.refit(loaded, model, X, n_jobs=1).n_leaves == tree.n_leaves
+
+
+@pytest.mark.parametrize(("model", "options"), MIXES)
+def test_a_dask_frame_gives_the_tree_of_its_rows(model, options):
+    dd = pytest.importorskip("dask.dataframe")
+    rows, new = dd.from_pandas(X, npartitions=3), dd.from_pandas(NEW, npartitions=2)
+    tree = onetree.distill(model, rows, **options)
+    if "sample_weight" in options:  # a streamed column of weights is kept from a model that does without it
+        wanted = onetree.distill(model, X.drop(columns="weight"), **options | {"sample_weight": X.weight})
+    else:
+        wanted = onetree.distill(model, X, **options)
+    same(tree.predict(NEW), wanted.predict(NEW))
+    same(tree.predict(new).compute(), wanted.predict(NEW))
+    if tree.can_defer:
+        same(tree.predict(new, fallback=model).compute(), wanted.predict(NEW, fallback=model))
+    audits = (onetree.audit(tree, model, own, n_jobs=1) for own in (new, NEW))
+    assert next(audits).fidelity == pytest.approx(next(audits).fidelity)
+
+
+@pytest.mark.parametrize(("model", "options"), MIXES)
+@pytest.mark.parametrize("has_teacher", [True, False])
+def test_an_estimator_gives_the_tree_of_distill(model, options, has_teacher):
+    is_classifier = model is probabilities
+    y = model(X).argmax(axis=1) if is_classifier else model(X)
+    kind = onetree.OneTreeClassifier if is_classifier else onetree.OneTreeRegressor
+    teacher = boosting(model) if has_teacher else None
+    if not has_teacher:
+        options = {name: value for name, value in options.items() if name != "synthetic"}
+    estimator = clone(kind(teacher and FrozenEstimator(teacher), holdout=0.15 * has_teacher, **options))
+    try:
+        estimator.fit(X, y)
+    except onetree.OneTreeError as error:
+        assert not has_teacher and "teacher" in str(error)
+        return
+    tree = onetree.distill(teacher, X, **options) if has_teacher else estimator.tree_
+    wanted = tree.predict(NEW, fallback=teacher) if tree.can_defer else tree.predict(NEW)
+    names = {name: label for label, name in options.get("class_names", {}).items()}
+    same(pickle.loads(pickle.dumps(estimator)).predict(NEW), [names.get(answer, answer) for answer in wanted])
+    if is_classifier:
+        assert np.allclose(estimator.predict_proba(NEW).sum(axis=1), 1)
