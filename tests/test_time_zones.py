@@ -116,6 +116,9 @@ def test_a_file_with_summer_and_winter_offsets(tmp_path):
     tree = onetree.distill(office, X, **QUICK)  # this tree knows the zone, so its model can be given the file
     assert onetree.audit(tree, office, path, n_jobs=1).fidelity == 1
     assert onetree.refit(tree, office, path, n_jobs=1).audit.fidelity == 1
+    assert onetree.compare(tree, office, path, n_jobs=1).share == 0
+    change = onetree.compare(tree, tree.with_split(0, "hour(t) <= 9"), path, synthetic=2000, n_jobs=1).tree
+    assert change.n_leaves == 3 and same(change.predict(X) != "same", X.t.dt.hour.isin([10, 11]))
 
 
 @pytest.mark.filterwarnings("ignore::onetree.DataWarning")

@@ -8,7 +8,7 @@ from onetree.data import frames
 from onetree.data.files import read_names
 from onetree.data.schema import Column, Schema
 from onetree.data.sources import Files, Partitions, is_dask, is_source, names_in, open_source
-from onetree.distillation.inputs.earlier_tree import model_options
+from onetree.distillation.inputs.earlier_tree import columns_of, model_options
 from onetree.distillation.inputs.streamed import sample_rows
 from onetree.distillation.options import Options
 from onetree.distillation.pipeline import run_distill
@@ -129,7 +129,7 @@ def _open(a: Any, b: Any, X: Any, output: int | str | None) -> Files | Partition
         return open_source(X)
     other = b if models[0] is a else a
     if isinstance(other, Tree):
-        also: list[Column | str] = list(other.used_features) if other.schema.named else []
+        also = columns_of(other)
     else:
         found = read_names(X)
         known = {column.name: column for column in known_columns(other, found)}
@@ -176,8 +176,13 @@ def _tree_of(difference: ClassChange | ValueDifference, table: Any, sides: tuple
     codes = {column.name for side in sides for column in side.columns if column.kind == "category"}
     task = "classification" if difference.gives_kinds else "regression"
     texts = {column.name for side in sides for column in side.columns if column.is_text}
+    zones = {column.name: column.zone for side in reversed(sides) for column in side.columns if column.zone}
     schema = frames.infer_schema(table, categorical=codes)
-    schema = replace(schema, columns=tuple(replace(column, is_text=column.name in texts) for column in schema))
+    columns = (
+        replace(column, is_text=column.name in texts, zone=column.zone and zones.get(column.name, column.zone))
+        for column in schema
+    )
+    schema = replace(schema, columns=tuple(columns))
     teacher = make_teacher(difference, table, task=task, schema=schema)
     options = replace(options, target_name="the change")
     if difference.gives_kinds:
