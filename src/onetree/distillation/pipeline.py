@@ -9,7 +9,7 @@ from onetree.data import frames
 from onetree.distillation.binned.training_data import bin_rows
 from onetree.distillation.deadline import Deadline
 from onetree.distillation.defer.cost_search import deferring_tree
-from onetree.distillation.deriving.words import refuse_other_words, with_words_only
+from onetree.distillation.deriving.word_columns import refuse_other_words, with_words_only
 from onetree.distillation.finishing.final_audit import with_audit
 from onetree.distillation.finishing.larger_tree import with_larger_tree_note
 from onetree.distillation.finishing.missing_sides import with_missing_sides

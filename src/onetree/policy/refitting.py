@@ -9,7 +9,7 @@ from onetree.data import frames
 from onetree.distillation.binned.training_data import TrainingData, bin_rows
 from onetree.distillation.deadline import Deadline
 from onetree.distillation.defer.cost_search import calibrating_rows
-from onetree.distillation.deriving.words import with_words_only
+from onetree.distillation.deriving.word_columns import with_words_only
 from onetree.distillation.finishing.final_audit import with_audit
 from onetree.distillation.finishing.provenance import with_provenance
 from onetree.distillation.finishing.rounding import with_whole_numbers

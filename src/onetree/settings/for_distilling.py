@@ -113,8 +113,14 @@ class DistillSettings:
     max_defer_surcharge: float = 300.0  # how much more a wrong answer may cost on a rare class
     min_defer_variance: float = 1e-12  # for tolerance=0: just above the learner's rounding error
     # Each search's share of the effort, and whether it goes on from the last tree. The first mainly finds the cost,
-    # the second finds the tree, and the rest move its tests until the bound is just met.
-    defer_steps: tuple[tuple[float, bool], ...] = ((0.2, False), (1.5, False), (1, True), *[(0.01, True)] * 3)
+    # the second finds the tree, and the rest move its tests until the bound is just met. Those of 0.01 cost little.
+    defer_steps: tuple[tuple[float, bool], ...] = (
+        (0.2, False),
+        (1.5, False),
+        *[(0.01, True)] * 3,
+        (1, True),
+        *[(0.01, True)] * 6,
+    )
     large_defer_steps: tuple[tuple[float, bool], ...] = ((0.1, False), (1, False))
     max_tuned_leaves: int = 256  # more leaves can meet the bound closely at any cost, by which of them answer
     defer_rounding: float = 0.3  # of the usual allowance: most of such a tree's loss is rows that it could never answer

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from onetree.distillation.deriving.trials import Trial, gains_by_column
+from onetree.distillation.deriving.trials import TrialRows, gains_by_column
 from onetree.learn.training_set import BinnedTree, TrainingSet
 from onetree.settings import SETTINGS
 from onetree.tree.derived import DerivedColumn
@@ -17,7 +17,7 @@ from onetree.tree.expressions import Call, Name
 from onetree.tree.expressions.syntax import ARITHMETIC, DATE_PARTS
 
 
-def plain_columns(trial: Trial, operators: tuple[str, ...], must_pay: bool) -> list[DerivedColumn]:
+def plain_columns(trial: TrialRows, operators: tuple[str, ...], must_pay: bool) -> list[DerivedColumn]:
     """The date parts, and the pairs of numbers joined by one of the `operators`, that a trial tree uses."""
     tuned = SETTINGS.derived
     if not trial.inputs("date") and (not operators or len(trial.inputs("number")) < 2):
@@ -43,7 +43,7 @@ def plain_columns(trial: Trial, operators: tuple[str, ...], must_pay: bool) -> l
     return chosen
 
 
-def _of_dates(trial: Trial, dates: list[int]) -> Iterator[DerivedColumn]:
+def _of_dates(trial: TrialRows, dates: list[int]) -> Iterator[DerivedColumn]:
     names = {j: Name(trial.schema.names[j]) for j in dates}
     for j in dates:
         yield from (DerivedColumn.of(Call(part, (names[j],))) for part in DATE_PARTS)
@@ -52,7 +52,7 @@ def _of_dates(trial: Trial, dates: list[int]) -> Iterator[DerivedColumn]:
         yield DerivedColumn.of(Call("days", (names[later], names[earlier])))
 
 
-def _of_numbers(trial: Trial, numbers: list[int], operators: tuple[str, ...]) -> Iterator[DerivedColumn]:
+def _of_numbers(trial: TrialRows, numbers: list[int], operators: tuple[str, ...]) -> Iterator[DerivedColumn]:
     for pair in combinations(numbers, 2):
         small, large = sorted(pair, key=lambda j: _typical(np.abs(trial.values[j])))
         # People put the part over the whole, and do not divide by what can be zero or change its sign.
@@ -72,7 +72,7 @@ def _greedy(rows: TrainingSet) -> BinnedTree:
     return rows.prune_to(rows.grow(rows.single_leaf(), splits=2 * leaves, sample=1000), leaves)
 
 
-def _cost(trial: Trial, columns: list[DerivedColumn]) -> float:
+def _cost(trial: TrialRows, columns: list[DerivedColumn]) -> float:
     """The loss of a tree on the half of the rows that it was not grown on, plus a price for each of its terms."""
     rows, total = trial.with_columns(columns), 0.0
     halves = [rows.take(np.arange(start, len(rows), 2)) for start in (0, 1)]

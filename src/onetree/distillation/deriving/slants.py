@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onetree.jit import kernel
+from onetree.learn.dtypes import ERROR
 from onetree.learn.training_set import TrainingSet, describe_columns
 from onetree.settings import SETTINGS
 
@@ -48,16 +49,16 @@ def best_slant(rows: TrainingSet, columns: Mapping[int, np.ndarray], preferred: 
     others = [place for place in varied if place not in leaders]
     while others and len(leaders) < tuned.sum_leaders:
         alone = np.tile(np.array([[1], [0]], np.float32), (len(others), 1, 1))
-        leaders.append(others.pop(_best_sum(rows, values, np.column_stack([others, others]), alone) or 0))
+        leaders.append(others.pop(_best_sum(_as_sums(rows, values, np.column_stack([others, others]), alone)) or 0))
 
     pairs = np.array([(a, b) for i, a in enumerate(leaders) for b in [*leaders[i + 1 :], *others]])
     axes, step = _axes(values, pairs), np.pi / tuned.slopes
     angles = step * (np.arange(tuned.slopes) + 0.5)
-    if (best := _best_sum(rows, values, pairs, _weights(axes, angles))) is None:
+    if (best := _best_sum(_as_sums(rows, values, pairs, _weights(axes, angles)))) is None:
         return None
     pair, angle = slice(best // len(angles), best // len(angles) + 1), angles[best % len(angles)]
-    near = _weights(axes[pair], angle + step * np.linspace(-0.9, 0.9, 16))
-    (a, b), (of_a, of_b) = pairs[pair][0], near[0, :, _best_sum(rows, values, pairs[pair], near) or 0]
+    near = _weights(axes[pair], angle + step * np.linspace(-0.7, 0.7, 12))
+    (a, b), (of_a, of_b) = pairs[pair][0], near[0, :, _best_of_near_sums(_as_sums(rows, values, pairs[pair], near))]
     if min(abs(of_a), abs(of_b)) <= tuned.least_slope * max(abs(of_a), abs(of_b)):
         return None
     return Slant(names[a], names[b], float(of_b / of_a * spreads[a] / spreads[b]))
@@ -88,12 +89,24 @@ def _weights(axes: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return np.stack([along + across, along - across], axis=1).astype(np.float32)
 
 
-def _best_sum(rows: TrainingSet, values: np.ndarray, pairs: np.ndarray, weights: np.ndarray) -> int | None:
-    """Which sum has the best cut for the rows' targets, counting through the slopes of each pair in turn."""
+def _as_sums(rows: TrainingSet, values: np.ndarray, pairs: np.ndarray, weights: np.ndarray) -> TrainingSet:
+    """The rows with a column for each sum, counting through the slopes of each pair in turn."""
     codes = np.empty((len(values), len(pairs), weights.shape[2]), np.uint16)
     code_sums(values, pairs, weights, codes)
     flat = codes.reshape(len(values), -1)
     records, prior = describe_columns([False], [np.zeros(LEVELS + 1, int)])
-    rows = replace(rows, codes=flat, columns=np.repeat(records, flat.shape[1]), cut_prior=prior)
-    column = int(rows.grow(rows.single_leaf(), splits=1).nodes["feature"][0])
+    return replace(rows, codes=flat, columns=np.repeat(records, flat.shape[1]), cut_prior=prior)
+
+
+def _best_sum(sums: TrainingSet) -> int | None:
+    """Which sum has the best cut for the rows' targets."""
+    column = int(sums.grow(sums.single_leaf(), splits=1).nodes["feature"][0])
     return column if column >= 0 else None
+
+
+def _best_of_near_sums(sums: TrainingSet) -> int:
+    """Growth compares columns on histograms that are too coarse to tell near slopes apart, so each gets its own cut."""
+    if sums.criterion != ERROR:
+        sums = replace(sums, soft_targets=True)  # a cut's loss is then its Gini impurity
+    leaf = sums.single_leaf()
+    return int(np.argmin([sums.grow(leaf, splits=1, first_column=j).loss for j in range(len(sums.columns))]))

@@ -15,7 +15,7 @@ from onetree.tree.expressions import evaluate
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TrialRows:
     schema: Schema
     rows: TrainingSet
     values: dict[int, np.ndarray]  # of the number and date columns that may be inputs, as in a matrix
@@ -39,7 +39,7 @@ class Trial:
         return [columns[j] for j in np.argsort(-own, kind="stable").tolist() if own[j] > 0]
 
 
-def make_trial(data: TrainingData, training: TrainingSet, count: int, with_flags: bool = False) -> Trial:
+def make_trial(data: TrainingData, training: TrainingSet, count: int, with_flags: bool = False) -> TrialRows:
     """`training` is the rows of `data` with their constraints. A column that has one is no input."""
     picked = np.arange(0, len(training), max(1, len(training) // count))
     rows = replace(training.take(picked), min_real_rows=0, defer_cost=np.inf, surcharges=None)
@@ -51,7 +51,7 @@ def make_trial(data: TrainingData, training: TrainingSet, count: int, with_flags
     }
     # Arithmetic on a column of two values says nothing that two tests would not, but it saves a leaf.
     varied = {j: own for j, own in values.items() if with_flags or len(data.coding.bins[j]) > 3}
-    return Trial(data.rows.schema, rows, varied)
+    return TrialRows(data.rows.schema, rows, varied)
 
 
 def gains_by_column(tree: BinnedTree, columns: int) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from onetree import progress, threads
 from onetree.distillation.deriving.slants import best_slant
-from onetree.distillation.deriving.trials import Trial, gains_by_column
+from onetree.distillation.deriving.trials import TrialRows, gains_by_column
 from onetree.learn.dtypes import ERROR, GINI, TARGET
 from onetree.learn.training_set import BinnedTree, TrainingSet
 from onetree.learn.traversal import descend
@@ -29,7 +29,7 @@ class Found(NamedTuple):
     tree: BinnedTree | None = None  # the best on them so far. Its tests on these columns have thresholds
 
 
-def sum_columns(trial: Trial, first: list[DerivedColumn], search: Search, n_jobs: int | None) -> Found:
+def sum_columns(trial: TrialRows, first: list[DerivedColumn], search: Search, n_jobs: int | None) -> Found:
     """The `first` columns, the sums that some round's tree used, and those that the last tree suggests."""
     steps, used, columns, start = SETTINGS.derived.sum_steps, first, first, None
     if len(trial.inputs("number")) < 2:
@@ -46,7 +46,7 @@ def sum_columns(trial: Trial, first: list[DerivedColumn], search: Search, n_jobs
 
 
 def _suggested(
-    trial: Trial, rows: TrainingSet, tree: BinnedTree, columns: list[DerivedColumn], n_jobs: int | None
+    trial: TrialRows, rows: TrainingSet, tree: BinnedTree, columns: list[DerivedColumn], n_jobs: int | None
 ) -> list[DerivedColumn]:
     """The best sums at the nodes that have the most loss."""
     order = rows.all_rows()
@@ -61,7 +61,7 @@ def _suggested(
     return [column for column in found if column.name not in trial.schema.names]
 
 
-def _with_thresholds(tree: BinnedTree, trial: Trial, rows: TrainingSet, columns: list[DerivedColumn]) -> BinnedTree:
+def _with_thresholds(tree: BinnedTree, trial: TrialRows, rows: TrainingSet, columns: list[DerivedColumn]) -> BinnedTree:
     """Added columns get other bins on all the rows, so each cut on one is also kept as the last value on its left."""
     nodes, raw = tree.nodes.copy(), len(trial.schema)
     nodes["threshold"] = np.nan
@@ -83,7 +83,7 @@ def _renumbered(tree: BinnedTree, raw: int, old: list[DerivedColumn], new: list[
 class _Finder:
     def __init__(
         self,
-        trial: Trial,
+        trial: TrialRows,
         rows: TrainingSet,
         tree: BinnedTree,
         order: np.ndarray,

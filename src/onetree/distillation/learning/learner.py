@@ -10,7 +10,7 @@ from onetree.distillation.binned.long_lists import with_short_lists
 from onetree.distillation.binned.training_data import TrainingData
 from onetree.distillation.deadline import Deadline
 from onetree.distillation.deriving.finding import found_columns, on_bins
-from onetree.distillation.deriving.words import word_columns
+from onetree.distillation.deriving.word_columns import word_columns
 from onetree.distillation.finishing.assembly import assemble, with_monotonic
 from onetree.distillation.finishing.rounding import round_thresholds, with_whole_numbers
 from onetree.distillation.finishing.thresholds import place_thresholds
