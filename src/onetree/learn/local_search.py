@@ -123,7 +123,8 @@ class LocalSearch:
     def finish(self, tree: BinnedTree, effort: float) -> BinnedTree:
         """Polish on all the rows, with more of them choosing each test, until that gains next to nothing."""
         settings = SETTINGS.learn
-        for _ in range(math.ceil(settings.final_passes * min(effort, 1))):
+        passes = settings.final_passes if self.leaves <= settings.most_leaves_at_once else 1
+        for _ in range(math.ceil(passes * min(effort, 1))):
             if self.out_of_time():
                 break
             before, tree = tree, min(self.polish(tree, sample=settings.final_split_rows).tree, tree, key=self.cost)

@@ -15,6 +15,7 @@ from onetree.learn.split_search import centre_cut, find_split, make_buffers
 from onetree.learn.traversal import descend, goes_left
 
 BETTER = 1 + 1e-7  # a new test must beat the present one by more than rounding
+NEAR_SHARE = 48  # the bins near a cut are one in this many of the column's, on each side
 
 
 @inline_step
@@ -26,17 +27,31 @@ def walk_other_side(nodes: Array, at: int, codes: Array, own: Array, ends: Array
     descend(nodes, codes, own, away)
 
 
+@inline_step
+def pick_voters(node: Record, column: Record, codes: Array, own: Array, most: int, picked: Array) -> tuple:
+    """A stratified sample of a large node's rows: all those near its cut, and about `most` of the others.
+
+    Gives the rows, how many of the others each one stands for, and the first code and the number of codes that are near.
+    """
+    stride, reach = 1, 1 + column.levels // NEAR_SHARE
+    while 2 * stride * most <= len(own) and not column.is_set:
+        stride *= 2
+    low, width, feature, count = i64(node.cut) + 1 - reach, u64(2 * reach), u64(node.feature), u64(0)
+    for i in range(len(own) if stride > 1 else 0):
+        picked[count] = row = own[u64(i)]
+        count += u64((u64(codes[row, feature] - low) < width) | (i & (stride - 1) == 0))
+    return picked[:count] if stride > 1 else own, np.float32(stride), low, width
+
+
 @bare_step
-def side_votes(
-    nodes: Array, at: int, scores: Array, data: tuple, objective: Record, ends: Array, votes: Array
-) -> tuple:
-    """Each of the node's rows votes for the subtree that serves it better, by the margin that it does.
+def side_votes(nodes: Array, at: int, scores: Array, data: tuple, objective: Record, most: int, room: tuple) -> tuple:
+    """The node's rows vote for the subtree that serves each better, by the margin that it does.
 
     Gives the number of votes, their weight for left and for right, and the weight that the present test satisfies.
     """
-    (codes, targets, rows), node = data, nodes[at]
-    own, home, away = rows[node.start : node.end], ends[0], ends[1]
-    right = i64(node.right)
+    (codes, targets, rows, columns), node, votes, ends = data, nodes[at], room[0], room[1]
+    own, times, low, width = pick_voters(node, columns[node.feature], codes, rows[node.start : node.end], most, ends[2])
+    home, away, right, feature = ends[0], ends[1], i64(node.right), u64(node.feature)
     is_soft, may_defer = objective.soft_targets, objective.defer_cost < np.inf
     walk_other_side(nodes, at, codes, own, ends)
     n, for_right, every, satisfied = u64(0), 0.0, 0.0, 0.0
@@ -49,6 +64,8 @@ def side_votes(
             if may_defer:
                 lead += np.float32(own_squares(target) * (i64(nodes[here].defers) - i64(nodes[there].defers)))
         lead *= target.weight
+        if times > 1:
+            lead *= np.float32(1) if u64(codes[row, feature] - low) < width else times
         vote, side, size = votes[n], (lead > 0) == (here >= right), abs(lead)
         vote.row, vote.first, vote.a, vote.b = row, side, size, 0.0
         n += u64(size != 0)
@@ -57,17 +74,20 @@ def side_votes(
 
 
 @bare_step
-def replace_test(node: Record, test: tuple, codes: Array, rows: Array, votes: Array, n: int, ends: Array) -> None:
+def replace_test(nodes: Array, at: int, test: tuple, data: tuple, votes: Array, n: int, ends: Array) -> None:
     """Give an inner node another test, with its subtrees on the sides that the votes want, and update `ends`."""
-    column, cut, mask = test
-    lean = 0.0
+    (column, cut, mask), (codes, rows), node = test, data, nodes[at]
+    lean, moved, count = 0.0, ends[2], u64(0)
     for i in range(n):
         vote = votes[u64(i)]
         lean += vote.a * (2.0 * (goes_left(cut, mask, codes[vote.row, u64(column)]) != u64(vote.first)) - 1.0)
     for i in range(node.start, node.end):
-        row = rows[u64(i)]
+        moved[count] = row = rows[u64(i)]
         to_old_left = (goes_left(cut, mask, codes[row, u64(column)]) != 0) == (lean >= 0)
-        ends[0, row] = ends[0, row] if to_old_left == (ends[0, row] < node.right) else ends[1, u64(i - node.start)]
+        count += u64(to_old_left != (ends[0, row] < node.right))
+    walk_other_side(nodes, at, codes, moved[:count], ends)
+    for i in range(count):
+        ends[0, moved[i]] = ends[1, i]
     node.feature, node.cut, node.mask, node.source = column, cut, mask, 0
     if lean < 0:
         node.left, node.right = node.right, node.left
@@ -76,7 +96,7 @@ def replace_test(node: Record, test: tuple, codes: Array, rows: Array, votes: Ar
 @inline_step
 def make_room(rows: int, columns: int) -> tuple:
     """The arrays that `refit_test` works in. The votes and the ends come first."""
-    votes, ends = np.empty(2 * rows + 2, VOTE), np.empty((2, rows + 1), np.uint32)
+    votes, ends = np.empty(2 * rows + 2, VOTE), np.empty((3, rows + 1), np.uint32)
     return votes, ends, np.empty(columns + 2, WINDOW), np.empty((3, columns), np.uint16), make_buffers(columns, i64(2))
 
 
@@ -113,7 +133,7 @@ def refit_test(nodes: Array, at: int, tally: tuple, data: tuple, choices: tuple,
         cut, mask = (NO_CUT, u64(ALL_CATEGORIES)) if only_left > only_right else (0, u64(0))
         column, n, gain = own, 0, np.inf
     if gain > needed:
-        replace_test(node, (column, cut, mask), codes, rows, votes, n, ends)
+        replace_test(nodes, at, (column, cut, mask), (codes, rows), votes, n, ends)
 
 
 @kernel
@@ -129,6 +149,7 @@ def refit_tests(
     surcharges: Array,
     alpha: float,
     sample: int,
+    most_voters: int,
 ) -> None:
     """One pass of TAO, which leaves the rows partitioned. The leaves answer as `sums` and their labels say.
 
@@ -136,7 +157,7 @@ def refit_tests(
     leaves at `alpha`, its test sends every row the other way, and the next pruning removes both.
     """
     objective, room = objectives[0], make_room(len(rows), codes.shape[1])
-    votes, ends, scores = room[0], room[1], np.empty((len(nodes), objective.classes), np.float32)
+    ends, scores = room[1], np.empty((len(nodes), objective.classes), np.float32)
     for at in range(len(nodes)):
         score_classes(nodes[at], sums[at], objective, surcharges, scores[at])
     for i in range(len(rows)):
@@ -148,6 +169,6 @@ def refit_tests(
         if node.feature < 0:
             continue
         if not node.fixed:
-            tally = side_votes(nodes, at, scores, (codes, targets, rows), objective, ends, votes)
+            tally = side_votes(nodes, at, scores, (codes, targets, rows, columns), objective, most_voters, room)
             refit_test(nodes, at, tally, (codes, rows, columns, cut_prior), (objective, alpha, sample), room)
         partition(nodes, at, codes, rows, ends[1])

@@ -154,7 +154,8 @@ class TrainingSet:
 
     def _refit_tests(self, nodes: np.ndarray, sums: np.ndarray, rows: np.ndarray, alpha: float, sample: int) -> None:
         data = self.codes, self.targets, rows, self.columns, self.cut_prior
-        tao.refit_tests(nodes, sums, *data, *self._objective, alpha, sample)
+        voters = max(SETTINGS.learn.fewest_voters, SETTINGS.learn.voters_per_split_row * sample)
+        tao.refit_tests(nodes, sums, *data, *self._objective, alpha, sample, voters)
 
     def _sum_and_grow(
         self, tree: BinnedTree, known: int, rows: np.ndarray, alpha: float, sample: int, offset: int, first_column: int

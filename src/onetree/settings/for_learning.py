@@ -24,20 +24,22 @@ class LearnSettings:
     stages: tuple[tuple[float, tuple[Stage, ...]], ...] = (
         (16, (Stage(6, 4, 600, 4, 64), Stage(2, 4, 1800, 4, 64), Stage(1, 2, 5400, 2, 64))),
         (40, (Stage(4, 8, 400, 3, 64), Stage(2, 4, 1200, 3, 64), Stage(1, 1, 3600, 1, 8, 2))),
-        (64, (Stage(2, 10, 300, 2, 64), Stage(1, 4, 800, 2, 16, 2), Stage(1, 2, 2000, 1, 16, 2))),
-        (256, (Stage(1, 5, 400, 2, 32, 2), Stage(1, 4, 1000, 1, 16, 3))),
+        (64, (Stage(2, 8, 300, 2, 64), Stage(1, 3, 800, 2, 16, 2), Stage(1, 2, 2000, 1, 16, 2))),
+        (256, (Stage(1, 4, 400, 2, 32, 2), Stage(1, 3, 1000, 1, 16, 3))),
         (math.inf, (Stage(1, 3, 1000, 1, 16),)),
     )
     most_leaves_at_once: int = 64  # a larger tree is grown from a searched one of a quarter of its size
     fewest_sampled_leaves: int = 24  # a smaller tree still gets this many leaves' rows, since its rivals are so close
-    start_rows_per_leaf: int = 2000  # for the greedy tree that a search begins from
+    start_rows_per_leaf: int = 800  # for the greedy tree that a search begins from
     start_split_rows: int = 4000  # that choose each of its splits
     groups: int = 128  # of like rows, each small enough for the processor's cache
     grouping_rows: int = 10_000  # on which the rough tree that groups them is grown
     most_grouped_bytes: int = 2**28  # grouping copies the rows, which is not worth the memory past this
-    final_passes: int = 2  # of TAO on all the rows. Each opens the way for the next,
+    final_passes: int = 2  # of TAO on all the rows, or one for a larger tree. Each opens the way for the next,
     final_gain: float = 0.001  # until one gains less than this share of the loss
     final_split_rows: int = 4000  # that choose each test's column then
+    fewest_voters: int = 3000  # TAO judges a large node's test on a sample of its rows: at least this many,
+    voters_per_split_row: int = 3  # and this many for each that chooses the column, since most rows do not care
     other_columns: int = 4  # that a round may try beside those in use, so that a wide table costs little more
 
     # One move on a branch.

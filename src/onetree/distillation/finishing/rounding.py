@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from onetree import threads
 from onetree.data import zones
 from onetree.distillation.binned.coding import Coding
 from onetree.distillation.finishing.thresholds import readings_agree
@@ -19,20 +20,23 @@ TIME_STEPS = (DAY, 3600, 60, 1)  # in seconds
 READ_LEAVES = 32  # fewer people read a larger tree, so it gives up less for round numbers
 
 
-def round_thresholds(binned: BinnedTree, training: TrainingSet, coding: Coding) -> BinnedTree:
+def round_thresholds(binned: BinnedTree, training: TrainingSet, coding: Coding, n_jobs: int | None) -> BinnedTree:
     """Move each threshold to the roundest number that costs next to no fidelity."""
     rounded, rows = binned.nodes.copy(), training.all_rows()
     counted = training.count(binned, rows)
     allowance = SETTINGS.distill.rounding_loss * binned.loss / binned.leaves * min(1, READ_LEAVES / binned.leaves)
     if np.isfinite(training.defer_cost):
         allowance *= SETTINGS.distill.defer_rounding
-    for at in np.flatnonzero(rounded["feature"] >= 0).tolist():
-        j, threshold = int(rounded["feature"][at]), float(rounded["threshold"][at])
-        if coding.is_category[j] or not math.isfinite(threshold):
-            continue
-        lowest, highest = (_last_bin(counted, training, rows, at, side, allowance) for side in ("left", "right"))
+    inner = np.flatnonzero((rounded["feature"] >= 0) & np.isfinite(rounded["threshold"])).tolist()
+    tests = [at for at in inner if not coding.is_category[rounded["feature"][at]]]
+
+    def room(at: int) -> list[int | None]:
+        return [_last_bin(counted, training, rows, at, side, allowance) for side in ("left", "right")]
+
+    for at, (lowest, highest) in zip(tests, threads.run(room, tests, n_jobs), strict=True):
         if lowest is None or highest is None:
             continue
+        j, threshold = int(rounded["feature"][at]), float(rounded["threshold"][at])
         bins, is_time = coding.bins[j], coding.schema[j].kind != "number"
         zone = coding.schema[j].zone
         options = np.array(list(_round_times(threshold, zone) if is_time else _round_numbers(threshold)))
@@ -53,8 +57,10 @@ def _last_bin(
     nodes, sign = binned.nodes, -1 if side == "left" else 1
     home, away = nodes[side][at], nodes["right" if side == "left" else "left"][at]
     own = rows[nodes["start"][home] : nodes["end"][home]]
-    codes = training.codes[own, nodes["feature"][at]].astype(np.int32)
-    own, distances = own[codes > 0], sign * codes[codes > 0]
+    codes = training.codes[:, nodes["feature"][at]][own]
+    if not codes.all():  # missing values do not move
+        own, codes = own[codes > 0], codes[codes > 0]
+    distances = sign * codes.astype(np.int32)
     if not len(own):
         return None
     last = min(SETTINGS.distill.rounding_rows, len(own) // 4)

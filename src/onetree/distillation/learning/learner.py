@@ -99,7 +99,7 @@ def _learn(
     binned = place_thresholds(binned, data.coding)
     is_read = leaves is not None and binned.leaves <= SETTINGS.distill.max_rounded_leaves
     if is_read and data.n_synthetic and not training.min_real_rows:
-        binned = round_thresholds(binned, training, data.coding)
+        binned = round_thresholds(binned, training, data.coding, options.n_jobs)
     if leaves is None and data.rows.classes is not None:
         binned = fit_every_row(binned, data, constraints, options, deadline)
     if not is_linear:
