@@ -1,6 +1,9 @@
 """What every benchmark needs: the tables, the teachers, a stopwatch and a way to write results."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +79,14 @@ def timed(work, repeat=1):
         result = work()
         times.append(time.perf_counter() - start)
     return result, min(times)
+
+
+def command(folder, line, **variables):
+    """Seconds for a whole process."""
+    arguments = [sys.executable, *(line if isinstance(line, list) else ["-m", "onetree", *line.split()])]
+    return timed(
+        lambda: subprocess.run(arguments, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
+    )[1]
 
 
 def geometric_mean(values):

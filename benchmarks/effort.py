@@ -8,7 +8,7 @@ EFFORTS = (0, 0.25, 1, 4)
 
 def run(data, out, quick):
     chosen, lines = cases(data, quick, teachers=["xgboost"]), []
-    for leaves in ["auto"] if quick else ["auto", 64, 256]:
+    for leaves in ["auto"] if quick else ["auto", 64]:
         runs = {effort: [case.ours(max_leaves=leaves, effort=effort) for case in chosen] for effort in EFFORTS}
         means = {effort: [geometric_mean(part) for part in zip(*own, strict=True)] for effort, own in runs.items()}
         usual, seconds = means[1]

@@ -8,10 +8,13 @@ from sklearn.preprocessing import StandardScaler
 import onetree
 from benchmarks.common import catalogue, geometric_mean, markdown, table_names, timed
 from benchmarks.fidelity import load_case
+from benchmarks.peers import Runner
+
+CAP = 100  # seconds for CLARITree on one table
 
 
 def claritree(case):
-    """Its infidelity at depth 3, with every column in each leaf, and its seconds. It takes no missing values."""
+    """Its answers at depth 3, with every column in each leaf. It takes no missing values."""
     from clari_tree import CLARITree
 
     X, X_new = (case.encoder.transform(rows) for rows in (case.X, case.X_new))
@@ -19,8 +22,8 @@ def claritree(case):
     # Columns of 0 and 1 would be left out of its formulas, and standardised ones are not.
     X, X_new = map(StandardScaler().fit(X).transform, (X, X_new))
     model = CLARITree(depth=3, lambda_=0.0, kappa=0.001, n_thresholds=20, verbose=False)
-    _, seconds = timed(lambda: model.fit(X, case.answers.astype(float)))
-    return case.score(np.asarray(model.predict(X_new))), seconds
+    model.fit(X, case.answers.astype(float))
+    return np.asarray(model.predict(X_new))
 
 
 def ours(case, leaves, terms):
@@ -54,20 +57,20 @@ def beside_cart(cases):
 def beside_claritree(cases):
     if find_spec("clari_tree") is None:
         return "CLARITree was not run. Install Eigen 3 (Debian's libeigen3-dev), then `pip install claritree`."
-    lines = []
+    lines, runner = [], Runner(CAP)
     for case in cases:
         cart = case.cart(case.X, case.answers, max_leaf_nodes=32)
-        (theirs, their_seconds), (own, _, seconds) = claritree(case), ours(case, 8, 6)
-        lines.append([case.name, f"{theirs / cart:.2f}", f"{own / cart:.2f}", f"{their_seconds:.0f}", f"{seconds:.1f}"])
+        (answers, their_seconds), (own, _, seconds) = runner(claritree, case), ours(case, 8, 6)
+        theirs = "stopped" if answers is None else f"{case.score(answers) / cart:.2f}"
+        lines.append([case.name, theirs, f"{own / cart:.2f}", f"{their_seconds:.0f}", f"{seconds:.1f}"])
+    runner.pool.terminate()
     header = ["8 leaves, over CART's 32", "CLARITree, all columns", "onetree, six terms", "Its seconds", "Ours"]
     return markdown(header, lines)
 
 
 def run(data, out, quick):
     names = [name for name in table_names(data) if catalogue(data)[name]["task"] == "regression"]
-    teachers = ["xgboost"] if quick else ["xgboost", "forest"]
-    cases = [load_case(data, name, teacher) for name in names for teacher in teachers]
+    cases = [load_case(data, name, "xgboost") for name in names]
     for options in {}, {"leaf_model": "linear"}:  # compiling is not timed
         onetree.distill(cases[0].model, cases[0].X[:2000], max_leaves=4, **options)
-    boosted = [case for case in cases if case.teacher == "xgboost"]
-    return beside_cart(cases) + "\n\n" + beside_claritree(boosted[:1] if quick else boosted)
+    return beside_cart(cases) + "\n\n" + beside_claritree(cases[:1] if quick else cases)

@@ -104,16 +104,16 @@ def timed_peer(peer, case):
 class Runner:
     """Runs peers in another process, which is ended when one passes the cap."""
 
-    def __init__(self):
-        self.pool = multiprocessing.get_context("spawn").Pool(1)
+    def __init__(self, cap=CAP):
+        self.cap, self.pool = cap, multiprocessing.get_context("spawn").Pool(1)
 
     def __call__(self, peer, case):
         try:
-            return self.pool.apply_async(timed_peer, (peer, case)).get(CAP)
+            return self.pool.apply_async(timed_peer, (peer, case)).get(self.cap)
         except multiprocessing.TimeoutError:
             self.pool.terminate()
-            self.__init__()
-            return None, CAP
+            self.__init__(self.cap)
+            return None, self.cap
 
 
 def run(data, out, quick):

@@ -84,3 +84,16 @@ def test_tao_never_raises_the_cost(seed, regression):
     data, tree = small_case(seed, regression)
     tree = data.prune(tree)
     assert data.prune(data.tao(tree, sample=10)).cost() <= tree.cost() + 1e-5
+
+
+@pytest.mark.parametrize(("first_column", "first_cut"), [(0, 497), (0, 100), (1, 500)])
+def test_tao_on_a_sample_of_a_large_nodes_rows_ends_as_it_does_on_all(first_column, first_cut):
+    rng = np.random.default_rng(first_cut)
+    codes = rng.integers(1, 1000, (100_000, 3))
+    data = make(codes, 1 * np.where(codes[:, 0] <= 503, codes[:, 1] > 300, codes[:, 2] > 800), np.ones(len(codes)))
+    exact = data.prune(data.tao(data.prune(data.grow(data.single_leaf(), splits=3, first_column=0))))
+    tree = exact._replace(nodes=exact.nodes.copy())
+    tree.nodes["feature"][0], tree.nodes["cut"][0] = first_column, first_cut
+    for _ in range(2):  # the first pass brings a far cut near
+        tree = data.prune(data.tao(tree, sample=300))
+    assert exact.loss == tree.loss == 0 and tree.nodes["cut"][0] == 503

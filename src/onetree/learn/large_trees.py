@@ -56,11 +56,11 @@ def large_tree(
 
 def _sizes(leaves: int) -> list[int]:
     """The steps from the top to this size. A larger tree takes the same ones, and then more."""
-    step = SETTINGS.large.step
-    sizes, size = [], SETTINGS.large.top_leaves * step
+    settings = SETTINGS.large
+    sizes, size = [], settings.top_leaves * settings.early_step
     while 2 * size <= leaves:
         sizes.append(size)
-        size *= step
+        size *= settings.early_step if size < settings.full_effort_leaves else settings.step
     return [*sizes, leaves]
 
 

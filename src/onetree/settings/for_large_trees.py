@@ -17,7 +17,8 @@ class LargeTreeSettings:
 
     # Growth from a searched top.
     top_leaves: int = 256  # the largest tree that is searched as a whole
-    step: int = 4  # each tree on the way has this many times the leaves of the last
+    early_step: int = 2  # each tree on the way has this many times the leaves of the last, up to full_effort_leaves
+    step: int = 4  # and this many from there on. Smaller steps give a better tree, but take longer
     searched_branch_leaves: int = 128  # between this and twice as many, so that each round has other branches
     stages: tuple[Stage, ...] = Stage(1, 5, 400, 1, 64), Stage(1, 2, 1000, 1, 64, 2), Stage(1, 1, 2000, 1, 16, 2)
     full_effort_leaves: int = 1024  # past this the rounds fall with the root of the size, since each costs more
