@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import onetree
@@ -72,6 +73,18 @@ def test_the_plain_count_leads_unless_it_is_below_the_blends_interval():
         if not audit.estimated:
             assert (audit.fidelity, audit.interval[0]) == (plain.fidelity, plain.interval[0])
             assert audit.interval[1] >= max(plain.interval[1], blended.fidelity)
+
+
+def test_blends_that_are_merely_easier_than_new_rows_do_not_lead():
+    """Between two images of a digit lies a clearer one, so a tree follows the model better there than on real rows."""
+    X, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(X))
+    fitted_rows, new = X[order[:700]], X[order[700:]]
+    forest = RandomForestClassifier(30, random_state=0).fit(fitted_rows, y[order[:700]])
+    tree = onetree.distill(forest, fitted_rows, max_leaves=24, effort=0, synthetic=0, holdout=0)
+    audit = audit_rows(tree, make_teacher(forest, X), new, source="holdout")
+    assert audit.plain.fidelity < audit.blended.interval[0]
+    assert not audit.estimated and audit.fidelity == pytest.approx(np.mean(tree.predict(new) == forest.predict(new)))
 
 
 def test_blends_are_new_and_legal_and_keep_each_column_and_its_correlations():

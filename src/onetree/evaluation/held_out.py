@@ -7,7 +7,7 @@ it repeats their noise. Then no small tree follows it on these rows as well as o
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -20,6 +20,7 @@ from onetree.evaluation.blending import blend_matrix, blend_rows, blended_table
 from onetree.evaluation.counts import Counts, count_rows, count_table, row_blocks
 from onetree.evaluation.duplicates import find_duplicates
 from onetree.evaluation.figures import Figures
+from onetree.evaluation.memorisation import Memorisation, confidence, memorisation
 from onetree.evaluation.rows import Extras
 from onetree.evaluation.summary import Audit, Estimate
 from onetree.settings import SETTINGS
@@ -78,23 +79,36 @@ def design_effects(clusters: np.ndarray, weights: np.ndarray, losses: np.ndarray
     return 1 + (totals[places] / weights - 1) * correlation
 
 
-def count_blends(tree: AuditedTree, teacher: Teacher, table: Any, extras: Extras, random_state: int) -> Figures | None:
-    """The figures on blends of the rows. None if the rows are too few, or the model refuses their blends."""
+class Blends(NamedTuple):
+    figures: Figures
+    memorisation: Memorisation
+
+
+def count_blends(tree: AuditedTree, teacher: Teacher, table: Any, extras: Extras, random_state: int) -> Blends | None:
+    """What blends of the rows show. None if the rows are too few, or the model refuses their blends."""
     schema, usable = tree.tree.schema, np.flatnonzero(extras.weights)
     table, extras = frames.take(table, usable), extras.take(usable)
-    matrix, counts, per_row = frames.encode(schema, table), Counts(), 0
+    matrix, counts, blocks = frames.encode(schema, table), Counts(), []
     try:
         for rows, donors in blend_rows(schema, matrix, tree.tree.router.used, np.random.default_rng(random_state)):
-            counts += count_table(tree, teacher, blended_table(schema, table, rows, donors), extras.take(rows), 1)
-            per_row = int((rows == rows[0]).sum())
+            blends = blended_table(schema, table, rows, donors)
+            (ours, columns), answers = tree.answer(blends, 1), teacher.ask(blends)
+            counts += count_rows(tree, ours, answers, extras.take(rows)) + Counts({"columns": columns})
+            blocks.append((rows, confidence(answers)))
     except ModelError:  # a model may accept only combinations of values that occur
         return None
-    return Figures(tree, counts, per_row) if per_row else None
+    if not blocks:
+        return None
+    stood_for, on_blends = map(np.concatenate, zip(*blocks, strict=True))
+    blended, rows = np.unique(stood_for, return_inverse=True)
+    figures = Figures(tree, counts, len(rows) // len(blended))
+    on_rows = confidence(teacher.ask(frames.take(table, blended)))
+    return Blends(figures, memorisation(on_rows, on_blends, rows, intervals.effective_rows(figures.whole.total)))
 
 
-def blends_lead(plain: Estimate | None, blended: Estimate | None) -> bool:
-    """The plain count is the headline, unless it lies below the whole interval that the blends give."""
-    return plain is not None and blended is not None and plain.fidelity < blended.interval[0]
+def blends_lead(plain: Estimate | None, blended: Estimate | None, memorised: Memorisation) -> bool:
+    """The plain count leads, unless the model may have memorised the rows and it lies below the blends' interval."""
+    return plain is not None and blended is not None and memorised != "none" and plain.fidelity < blended.interval[0]
 
 
 def stand_ins(
@@ -118,7 +132,8 @@ def stand_ins(
         return Figures(audited, count_rows(audited, ours, said, Extras(own_weights)), per_row).headline
 
     blended = headline(blends, blend_answers, weights[rows], int((rows == rows[0]).sum()))
-    if not blends_lead(headline(matrix, answers, weights, 0), blended):
+    memorised = memorisation(confidence(answers), confidence(blend_answers), rows, len(matrix))
+    if not blends_lead(headline(matrix, answers, weights, 0), blended, memorised):
         return matrix, answers, weights
     return blends, blend_answers, weights[rows] * (weights.sum() / weights[rows].sum())
 
@@ -129,6 +144,13 @@ def _with_room_above(blended: Estimate, counted: Estimate) -> Estimate:
     return Estimate(blended.fidelity, (low, min(1.0, high + room)))
 
 
+def _with_room_below(blended: Estimate, counted: Estimate) -> Estimate:
+    """The rows may be new to the model after all. Where chance can explain the gap, allow for the plain count."""
+    if counted.interval[1] < blended.interval[0]:
+        return blended
+    return Estimate(blended.fidelity, (counted.fidelity, blended.interval[1]))
+
+
 def _broken_only_if_both(audit: Audit, of_blends: Audit) -> Audit:
     """Memorised noise alone can break a deferring tree's bound on the real rows."""
     ours, theirs = audit.deferral, of_blends.deferral
@@ -137,13 +159,14 @@ def _broken_only_if_both(audit: Audit, of_blends: Audit) -> Audit:
     return replace(audit, deferral=replace(ours, verdict="unconfirmed"))
 
 
-def audit_holdout(plain: Figures, blends: Figures | None, by: str | None, weighted: bool) -> Audit:
+def audit_holdout(plain: Figures, found: Blends | None, by: str | None, weighted: bool) -> Audit:
+    blends, memorised = found or (None, "none")
     counted, blended = plain.headline, blends.headline if blends else None
     if counted and blended:
         blended = _with_room_above(blended, counted)
     leader, headline = plain, counted
-    if blends is not None and blends_lead(counted, blended):
-        leader, headline = blends, blended
+    if blends and counted and blended and blends_lead(counted, blended, memorised):
+        leader, headline = blends, blended if memorised == "clear" else _with_room_below(blended, counted)
         note = (
             "The model seems to have been trained on these rows. It repeats their noise, so the plain count reads too "
             "low. The other figures are estimates for new rows, from blends of each row with its nearest neighbours."

@@ -29,6 +29,9 @@ class AuditSettings:
     # A forest's memory of a row still reaches its blends. They read low by about this part of their gain on the plain
     # count, so the top of their interval is raised by it. The estimate itself is left to err low.
     blend_residue: float = 0.15
+    # How much surer a model must be of rows than of their blends, in standard deviations, to have clearly memorised
+    # them. With several close classes, blends can be up to about 0.35 less sure than rows that are new to the model.
+    clear_memorisation: float = 0.5
 
     # A class is rare below this part of an even share: 5% with two classes.
     rare_class: float = 0.1
