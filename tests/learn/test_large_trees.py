@@ -37,6 +37,16 @@ def small_scale(monkeypatch):
     monkeypatch.setattr(full_growth, "BRANCH_ROWS", 1000)
 
 
+def test_leaves_that_would_only_fit_noise_are_left_unused_and_others_are_not():
+    def rough(X):
+        return product(X) + np.sin(1e4 * np.asarray(X)[:, 3])  # no tree of these rows can follow the second term
+
+    fair, ample = (distil(rough, max_leaves=leaves) for leaves in (100, 5000))
+    errors = [np.mean((tree.predict(NEW) - rough(NEW)) ** 2) for tree in (fair, ample)]
+    assert errors[1] < 1.05 * errors[0]
+    assert distil(lambda X: np.sin(np.asarray(X)[:, 0]), max_leaves=1000).n_leaves > 900
+
+
 def test_a_larger_budget_is_never_much_worse():
     errors = [error(distil(max_leaves=leaves, effort=0.5)) for leaves in (8, 9, 32, 33, 63, 64, 200)]
     assert all(later <= 1.03 * min(errors[:place]) for place, later in enumerate(errors) if place)

@@ -32,6 +32,7 @@ def large_tree(
     n_jobs: int | None,
     out_of_time: Callable[[], bool],
     effort: float,
+    has_synthetic: bool,
 ) -> BinnedTree:
     """A tree of at most that many leaves, which is more than the searched top has. Each must gain `least_alpha`."""
     settings = SETTINGS.large
@@ -41,6 +42,8 @@ def large_tree(
         return Contender(data.prune_to(grown, size), max(least_alpha, alpha_for(grown, size)))
 
     tree = search_tree(data, settings.top_leaves, rng, n_jobs, out_of_time, effort=effort)
+    if not has_synthetic and leaves * settings.safe_rows_per_leaf > len(data) and not out_of_time():
+        leaves = _before_overfitting(data, tree, leaves, rng, n_jobs, out_of_time)
     for size in _sizes(leaves):
         tree, alpha = grow(tree, size)
         for stage in scaled(settings.stages, effort * min(1.0, settings.full_effort_leaves / size) ** 0.5):
@@ -52,6 +55,29 @@ def large_tree(
         if tree.leaves < size // 2:  # something other than the limit has stopped it
             break
     return tree
+
+
+def _before_overfitting(
+    data: TrainingSet,
+    top: BinnedTree,
+    leaves: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    out_of_time: Callable[[], bool],
+) -> int:
+    """The limit, or fewer leaves if a greedy tree of that size does clearly better on validation rows."""
+    is_aside = rng.random(len(data)) < SETTINGS.large.validation_share
+    fitted, aside = data.take(np.flatnonzero(~is_aside)), data.take(np.flatnonzero(is_aside))
+    grown = fitted.prune(grow_to(fitted, leaves, n_jobs, out_of_time, fitted.prune(fitted.count(top))))
+    sizes, losses = [min(leaves, grown.leaves)], []
+    while sizes[-1] / 1.5 > SETTINGS.large.top_leaves:
+        sizes.append(int(sizes[-1] / 1.5))
+    for size in sizes:
+        grown = fitted.prune(grown, alpha_for(grown, size))
+        losses.append(aside.row_losses(grown, aside.all_rows(), grown.apply(aside.codes)))
+    best = int(np.argmin([own.sum() for own in losses]))
+    gains = losses[0] - losses[best]
+    return sizes[best] if gains.sum() > 2 * np.sqrt(np.square(gains).sum()) else leaves
 
 
 def _sizes(leaves: int) -> list[int]:

@@ -22,6 +22,8 @@ class LargeTreeSettings:
     searched_branch_leaves: int = 128  # between this and twice as many, so that each round has other branches
     stages: tuple[Stage, ...] = Stage(1, 5, 400, 1, 64), Stage(1, 2, 1000, 1, 64, 2), Stage(1, 1, 2000, 1, 16, 2)
     full_effort_leaves: int = 1024  # past this the rounds fall with the root of the size, since each costs more
+    safe_rows_per_leaf: int = 100  # with fewer real rows and no synthetic ones, a tree may overfit,
+    validation_share: float = 0.2  # so this share of them first shows how many leaves still help
 
     # With no limit.
     rows_per_top_leaf: int = 400  # fewer rows get a smaller top

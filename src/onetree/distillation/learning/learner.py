@@ -139,7 +139,7 @@ def learn_binned(
         return binned if leaves is None else training.prune(binned, _min_leaf_gain(training, binned, limit))
     alpha = _growth_alpha(training) if training.soft_targets and has_synthetic else 0.0
     if limit is not None:
-        return large_tree(training, limit, alpha, rng, n_jobs, out_of_time, effort)
+        return large_tree(training, limit, alpha, rng, n_jobs, out_of_time, effort, has_synthetic)
     if not has_synthetic and effort <= 1:  # the plain recipe, whose point is speed
         return grow_fully(training, alpha, n_jobs, out_of_time)
     # Entropy follows the edge of a large pure region better than Gini.
