@@ -18,7 +18,8 @@ def confidence(answers: "Answers") -> np.ndarray:
     """How sure the model is of each answer. Values and bare labels count as certain."""
     labels, scores = answers
     if scores is None:
-        return np.ones(np.shape(labels))
+        assert labels is not None
+        return np.ones(len(labels))
     return np.ones(len(scores)) if labels is None else scores.max(axis=1)
 
 

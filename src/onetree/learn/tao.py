@@ -31,7 +31,7 @@ def walk_other_side(nodes: Array, at: int, codes: Array, own: Array, ends: Array
 def pick_voters(node: Record, column: Record, codes: Array, own: Array, most: int, picked: Array) -> tuple:
     """A stratified sample of a large node's rows: all those near its cut, and about `most` of the others.
 
-    Gives the rows, how many of the others each one stands for, and the first code and the number of codes that are near.
+    Gives the rows, how many of the others each one stands for, and the first and the number of the near codes.
     """
     stride, reach = 1, 1 + column.levels // NEAR_SHARE
     while 2 * stride * most <= len(own) and not column.is_set:
