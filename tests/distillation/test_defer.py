@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from xgboost import XGBClassifier
 
 import onetree
+from onetree.distillation.deriving import finding
 
 QUICK = {"defer": 0.01, "synthetic": 20_000, "effort": 0.2, "holdout": 0}
 
@@ -236,3 +237,11 @@ def test_the_fallback_gets_the_models_categories_however_a_batch_orders_them(boo
 def test_a_handful_of_rows_supports_no_answer_however_well_they_agree():
     tree = onetree.distill(line, X[line(X) == "no"][:10], **QUICK)
     assert tree.defers(NEW).all() and "too few rows" in str(tree)
+
+
+def test_weighted_sums_are_searched_for_once_and_answer_more_rows(tree, monkeypatch):
+    searches, search = [], finding.sum_columns
+    monkeypatch.setattr(finding, "sum_columns", lambda *given: searches.append(1) or search(*given))
+    slanted = onetree.distill(line, X, max_leaves=16, derived="search", **QUICK)
+    share, error = answered_and_wrong(slanted, line(NEW))
+    assert len(searches) == 1 and error <= 0.01 and share > answered_and_wrong(tree, line(NEW))[0]

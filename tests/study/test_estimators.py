@@ -37,7 +37,7 @@ def forest():
     ids=["direct classifier", "direct regressor", "taught classifier", "taught regressor"],
 )
 def test_scikit_learn_checks(estimator):
-    results = check_estimator(estimator, on_fail=None)
+    results = check_estimator(estimator.set_params(effort=0.1), on_fail=None)  # they fit a hundred times
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     assert len(results) > 40
     # Random forests fail these too: a weight of 2 and a repeated row draw different samples.

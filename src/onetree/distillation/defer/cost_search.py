@@ -15,10 +15,11 @@ from onetree.distillation.binned.training_data import TrainingData, bin_rows
 from onetree.distillation.deadline import Deadline
 from onetree.distillation.defer.calibration import Calibrated, Calibration
 from onetree.distillation.defer.calibration_rows import real_calibration_rows, synthetic_calibration_rows
+from onetree.distillation.deriving.finding import found_columns
 from onetree.distillation.hold_out import set_aside
 from onetree.distillation.inputs.labelled import LabelledRows
 from onetree.distillation.learning.constraints import Constraints
-from onetree.distillation.learning.learner import learn_binned, learn_tree
+from onetree.distillation.learning.learner import constrained, learn_binned, learn_tree
 from onetree.distillation.learning.validation import Fit
 from onetree.distillation.options import Options, Stream
 from onetree.distillation.sampling.sampler import add_synthetic_rows
@@ -56,8 +57,7 @@ class _WarmStart:
         deadline: Deadline,
         start: BinnedTree | None,
     ) -> BinnedTree:
-        has_same_columns = options.start is None and options.derived != "search"
-        if self.is_warm and has_same_columns and self._last is not None and self._last.leaves > 1:
+        if self.is_warm and options.start is None and self._last is not None and self._last.leaves > 1:
             start = self._last
         self._last = learn_binned(training, leaves, has_synthetic, options, deadline, start)
         return self._last
@@ -69,6 +69,9 @@ def deferring_tree(
     """Search at a few costs, calibrate each tree, and keep the one that then answers most."""
     tuned, leaves = SETTINGS.distill, options.leaf_limit
     data, calibration = calibrating_rows(rows, teacher, options, deadline)
+    if options.derived == "search":  # the sums do not depend on the cost, so one search for them serves every step
+        found = found_columns(data, constrained(data, constraints), leaves, options, deadline)
+        constraints, options = replace(constraints, derived=tuple(found.columns)), replace(options, derived="auto")
 
     costs, boldness, attempts, learner = _first_costs(data.rows, calibration.bound), 1, [], _WarmStart()
     steps = tuned.defer_steps if leaves and leaves <= tuned.max_tuned_leaves else tuned.large_defer_steps

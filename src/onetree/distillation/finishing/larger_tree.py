@@ -24,6 +24,8 @@ def with_larger_tree_note(tree: Tree, fit: Fit, constraints: Constraints, option
     small, hasty = tree, replace(options, effort=min(options.effort, SETTINGS.learn.larger_effort), start=None)
     if validation.fidelity(tree) >= 1:
         return tree
+    if options.derived == "search":  # the tree's own sums will do, and searching again would double the time
+        hasty, constraints = replace(hasty, derived="auto"), replace(constraints, derived=tree.derived)
     if validation.source == "fitted":  # a larger tree always fits its own rows better, so both are tried on others
         if len(data.rows) < max(FEWEST_ROWS, 2 * (options.min_samples_leaf or 0)):
             return tree
