@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy import special
 from onetree.data import frames
 from onetree.errors import ModelError
 from onetree.teachers.ensemble import Link
+from onetree.teachers.readers import ubjson
 from onetree.teachers.readers.base import ABOVE_ZERO, ModelReader, SetTest, Trees, join, undo_float32
 from onetree.teachers.structure import check_trees, need, within
 
@@ -45,7 +46,7 @@ class XGBoostReader(ModelReader):
 
     @cached_property
     def learner(self) -> dict[str, Any]:
-        return json.loads(self.booster.save_raw("json"))["learner"]
+        return ubjson.loads(self.booster.save_raw("ubj"))["learner"]
 
     @property
     def objective(self) -> str:
@@ -77,7 +78,8 @@ class XGBoostReader(ModelReader):
     def _declared(self) -> dict[int, Any]:
         """The category columns, each with what the model stores of its values."""
         columns = [j for j, kind in enumerate(self.booster.feature_types or ()) if kind == "c"]
-        stored = self.forest.get("cats", {}).get("enc") if columns else None
+        encoded = self.forest.get("cats", {}).get("enc", ()) if columns else ()
+        stored = [{key: np.asarray(part).tolist() for key, part in column.items()} for column in encoded]
         return {j: stored[j] if stored and len(stored[j]["values"]) else None for j in columns}
 
     def categories(self, table: Any) -> dict[int, tuple]:
@@ -207,7 +209,7 @@ def _names(stored: dict[str, Any], column: pd.Series | None) -> tuple[str, ...]:
 
 
 def _joined(members: list[dict[str, Any]], key: str, dtype: type) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(tree[key] for tree in members), dtype)
+    return np.concatenate([tree[key] for tree in members]).astype(dtype)
 
 
 def _links(members: list[dict[str, Any]]) -> tuple[list[int], np.ndarray, np.ndarray, np.ndarray]:
@@ -219,7 +221,7 @@ def _links(members: list[dict[str, Any]]) -> tuple[list[int], np.ndarray, np.nda
 def _set_tests(tree: dict[str, Any], root: int) -> list[SetTest]:
     if not len(tree["categories_nodes"]):
         return []
-    places = (tree[f"categories_{key}"] for key in ("nodes", "segments", "sizes"))
+    places = (tree[f"categories_{key}"].tolist() for key in ("nodes", "segments", "sizes"))
     codes = np.array(tree["categories"], int)
     return [
         SetTest(root + node, codes[start : start + size], False)
