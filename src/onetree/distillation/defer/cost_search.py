@@ -143,7 +143,8 @@ def _next_costs(
     power = boldness * (tuned.defer_cost_power_for_values if is_regression else tuned.defer_cost_power)
 
     def factor(use: np.ndarray | float) -> np.ndarray:
-        return np.clip((tuned.aimed_use / np.maximum(use, 1e-9)) ** power, 1 / step, step)
+        with np.errstate(over="ignore"):  # an infinite factor is clipped like any other
+            return np.clip((tuned.aimed_use / np.maximum(use, 1e-9)) ** power, 1 / step, step)
 
     overall = costs.overall * float(factor(calibrated.overall_use))
     if is_regression:
